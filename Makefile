@@ -1,0 +1,38 @@
+# Every target installs what it needs into .venv, so Python 3.10 or later is all it takes.
+# ARGS goes to the command: make test ARGS="-k ridge", make bench ARGS="--no-r gasoline".
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: example test lint dist bench bench-defaults
+
+example: $(VENV)/has-package
+	$(BIN)/python vignettes/example.py
+
+# The tests' matrices are small, and on those BLAS threads cost more than they save.
+test: $(VENV)/has-extra-test
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/has-extra-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+dist: $(VENV)/has-extra-dev
+	rm -rf dist
+	$(BIN)/python -m build
+
+bench: $(VENV)/has-extra-bench
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+bench-defaults: $(VENV)/has-package
+	$(BIN)/python -m benchmarks.defaults $(ARGS)
+
+$(VENV)/has-package: setup.cfg pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+$(VENV)/has-extra-%: $(VENV)/has-package
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	touch $@
