@@ -108,7 +108,8 @@ def best_criterion(
     """Return the highest `criterion` that BFGS reaches from many random starts.
 
     The score must be orthogonal to those of the directions in the rows of `earlier`. The search
-    knows nothing of the link to ridge regression, so it checks that theory too.
+    knows nothing of the link to ridge regression, so it checks that theory too. Once the earlier
+    factors explain nearly all of Y, pass its residual: the criterion is the same, with less noise.
     """
     X, Y, *_ = _prepare(X, Y, scale, weights, intercept)
     earlier_scores = X @ np.reshape(earlier, (-1, X.shape[1])).T
