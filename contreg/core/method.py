@@ -1,0 +1,129 @@
+"""What a method is: an object that turns a batch of reduced problems into paths of fits."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from contreg.core.problem import Problem
+
+if TYPE_CHECKING:
+    from contreg.core.refit.job import Block, Job
+
+
+@dataclass(frozen=True)
+class Batch:
+    """B regression problems on their principal axes. Lower ranks are padded with zeros."""
+
+    lam: np.ndarray  # (B, r) eigenvalues of Z'WZ, falling
+    y: np.ndarray  # (B, q, r) responses on the left singular vectors
+    squares: np.ndarray  # (B,) total sum of squares of the responses
+    divisor: np.ndarray  # (B,) the n - 1 of a variance
+
+    @classmethod
+    def of(cls, problem: Problem, y: np.ndarray | None = None) -> Batch:
+        """The problem itself, or its predictors with each of other responses y (B, q, r)."""
+        lam, own = problem.spectrum.lam, problem.spectrum.y
+        y = own[None] if y is None else y
+        squares = problem.y_squares.sum() - np.sum(own**2) + np.sum(y**2, axis=(1, 2))
+        divisor = np.full(len(y), problem.divisor(problem.mass))
+        return cls(np.tile(lam, (len(y), 1)), y, squares, divisor)
+
+
+@dataclass(frozen=True)
+class Path:
+    """Fits with 1 ... K factors. Factor k adds `loadings[k] * vectors[k]` to the fitted values."""
+
+    vectors: np.ndarray  # (B, G, K, 1, r) unit scores; (B, G, 1, q, r) for ridge
+    loadings: np.ndarray  # (B, G, K, q)
+    deltas: np.ndarray  # (B, G, K) each factor's ridge constant, NaN if it has none
+
+    def fitted(self) -> np.ndarray:
+        """Fitted values (B, G, q, r) with all K factors."""
+        return np.sum(self.vectors * self.loadings[..., None], axis=2)
+
+    @classmethod
+    def zeros(cls, batch: Batch, grid: int, ncomp: int) -> Path:
+        count, q, r = batch.y.shape
+        shape = (count, grid, ncomp)
+        return cls(np.zeros((*shape, 1, r)), np.zeros((*shape, q)), np.full(shape, np.nan))
+
+    @classmethod
+    def merge(cls, batch: Batch, ncomp: int, parts: Sequence[tuple[np.ndarray, Path]]) -> Path:
+        """Join paths for parts of a grid, each given with its mask on that grid."""
+        if len(parts) == 1:
+            return parts[0][1]
+        whole = cls.zeros(batch, len(parts[0][0]), ncomp)
+        for mask, part in parts:
+            whole.vectors[:, mask] = part.vectors
+            whole.loadings[:, mask] = part.loadings
+            whole.deltas[:, mask] = part.deltas
+        return whole
+
+
+@dataclass(frozen=True, eq=False)
+class Method(ABC):
+    """A method, with the grid of values that its parameter takes."""
+
+    values: np.ndarray  # (G,)
+
+    parameter: ClassVar[str] = "gamma"
+    has_factors: ClassVar[bool] = True  # ridge has not: its one "factor" is the whole fit
+    on_the_continuum: ClassVar[bool] = True  # whether gamma and delta are two ways to set it
+
+    @abstractmethod
+    def path(self, batch: Batch, ncomp: int) -> Path:
+        """Fit every problem at every value. Factors past a problem's rank add nothing."""
+
+    @property
+    @abstractmethod
+    def title(self) -> str:
+        """The method's name."""
+
+    def at(self, values: Sequence[float] | np.ndarray) -> Method:
+        """The same method on another grid."""
+        return replace(self, values=np.asarray(values, dtype=float))
+
+    def shortcut(self, job: Job) -> Iterator[Block]:
+        """Refit those training sets that need no decomposition of their own, if any."""
+        return iter(())
+
+    def quick_factors(self, problem: Problem, ncomp: int) -> tuple[np.ndarray, np.ndarray] | None:
+        """A PLS fit's directions (K, p) and loadings (K, q), if it needs no decomposition."""
+        return None
+
+    def default_grid(self, problem: Problem) -> np.ndarray:
+        """Values to try when the user names none."""
+        return self.values
+
+    @property
+    def deflates(self) -> bool:
+        """Whether the unit norm is on the weights of the deflated predictors."""
+        return False
+
+    def is_linear(self, q: int) -> bool:
+        """Whether the fit is linear in the q responses, at every value of the grid."""
+        return False
+
+    def max_ncomp(self, q: int) -> float:
+        """How many factors exist, whatever the rank."""
+        return np.inf
+
+    def first_guess(self) -> int:
+        """How many factors to try before seeing whether the error is still falling."""
+        return 10 if len(self.values) > 1 else 20
+
+    def gamma(self, delta: float, variance: float) -> float:
+        """The gamma of a single fit whose first factor has this delta and this c'Sc/c'c."""
+        if np.isinf(delta):
+            return 1.0
+        total = delta + variance
+        return np.inf if abs(total) <= 1e-9 * variance else delta / total
+
+    def special_case(self, q: int) -> str:
+        """The better-known name of a single fit, if it has one."""
+        return ""

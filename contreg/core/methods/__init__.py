@@ -1,0 +1,1 @@
+"""One file for each method, and the machinery that the factor methods share."""

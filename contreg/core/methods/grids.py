@@ -1,0 +1,44 @@
+"""Default grids, which follow the spectrum of the data, and the eta axis."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from contreg.core.spectrum import Spectrum
+
+POWERS = np.array([0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.5, 2, 4, 8, np.inf])
+_UPPER_GAMMAS = [0.4, 0.5, 0.65, 0.8, 1, 1.5, 2.5, 6, np.inf]
+
+
+def delta_of(eta: np.ndarray, largest: float) -> np.ndarray:
+    """The delta at each eta, for this largest eigenvalue."""
+    with np.errstate(divide="ignore"):
+        return eta * largest / (1 - 2 * eta)
+
+
+def eta_of(delta: np.ndarray, largest: float) -> np.ndarray:
+    """delta / (2 delta + largest): 0 at least squares, 1/2 at PLS, 1 at the first component."""
+    with np.errstate(divide="ignore"):
+        return 1 / (2 + largest / delta)
+
+
+def deltas(spectrum: Spectrum) -> np.ndarray:
+    """Zero, then ridge constants from far below the spectrum to far above it."""
+    ends = spectrum.largest * np.array([0.01 / spectrum.condition, 100.0])
+    return np.append(0.0, np.geomspace(*ends, 80))
+
+
+def gammas(spectrum: Spectrum) -> np.ndarray:
+    """Gammas from 0 to inf, with most of them where the fit changes fastest.
+
+    The first factor leaves least squares when its delta, about gamma times the least squares
+    direction's c'Sc / c'c, nears the smallest eigenvalue.
+    """
+    squares = np.sum(spectrum.y**2, axis=0)
+    lowest = 0.01
+    if squares.any():
+        variance = squares.sum() / np.sum(squares / spectrum.lam)
+        lowest = min(lowest, 0.03 * spectrum.lam[-1] / variance)
+    decades = np.clip(np.ceil(np.log10(0.3 / lowest)), 2, 8)
+    lower = 0.3 * np.logspace(-decades, 0, min(int(4 * decades), 20) + 1)
+    return np.array([0, *(float(f"{gamma:.2g}") for gamma in lower), *_UPPER_GAMMAS])

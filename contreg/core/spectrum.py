@@ -1,0 +1,147 @@
+"""The singular value decomposition, by the cheapest route that is accurate enough.
+
+With Z = U diag(d) V', every method depends on the data only through d**2 and U'Y. A cross
+product is the fast way there, but squares the condition number, so those routes decline (return
+None) beyond a limit. The QR routes always answer, and find the rank.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack, qr
+
+EPS = float(np.finfo(float).eps)
+_GRADED = 1e3  # ratio of column lengths beyond which a plain SVD loses the short columns' digits
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Principal axes of weighted predictors. V is `basis @ rotation`, left unmultiplied."""
+
+    lam: np.ndarray  # (r,) squared singular values, positive and falling
+    y: np.ndarray  # (q, r) the responses on the left singular vectors
+    rotation: np.ndarray  # (p or n, r)
+    basis: np.ndarray | None = None  # (p, n), for wide data
+    left: np.ndarray | None = None  # (n, r) U, for wide data
+    squared: bool = False  # whether it came from a cross product
+
+    @property
+    def rank(self) -> int:
+        return len(self.lam)
+
+    @property
+    def largest(self) -> float:
+        return float(self.lam[0]) if self.rank else 1.0
+
+    @property
+    def condition(self) -> float:
+        return float(self.lam[0] / self.lam[-1]) if self.rank else 1.0
+
+    def coordinates(self, rows: np.ndarray) -> np.ndarray:
+        """Rows of centred predictors (m, p) as rows of U (m, r), before weighting."""
+        rows = rows if self.basis is None else rows @ self.basis
+        return rows @ self.rotation / np.sqrt(self.lam)
+
+    def slopes(self, fits: np.ndarray) -> np.ndarray:
+        """The slopes (..., p) whose fitted values have coordinates `fits` (..., r) on U."""
+        slopes = times(fits / np.sqrt(self.lam), self.rotation.T)
+        return slopes if self.basis is None else times(slopes, self.basis.T)
+
+
+def times(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`stack @ matrix` as one BLAS call, where NumPy would make one for each layer."""
+    rows = stack.reshape(int(np.prod(stack.shape[:-1])), stack.shape[-1])
+    return (rows @ matrix).reshape(*stack.shape[:-1], matrix.shape[1])
+
+
+def _eigen(matrix: np.ndarray, rank: int, floor: float, limit: float) -> tuple | None:
+    lam, vectors = np.linalg.eigh(matrix)
+    lam, vectors = lam[::-1][:rank], vectors[:, ::-1][:, :rank]
+    if rank < 1 or lam[-1] * limit <= max(lam[0], floor):
+        return None
+    return lam, np.ascontiguousarray(vectors)
+
+
+def from_gram(
+    gram: np.ndarray, cross: np.ndarray, varies: np.ndarray, limit: float, floor: float = 0.0
+) -> Spectrum | None:
+    """From Z'WZ and Y'WZ. `floor` is the size of what was subtracted to form them."""
+    found = _eigen(gram[np.ix_(varies, varies)], int(varies.sum()), floor, limit)
+    if found is None:
+        return None
+    lam, rotation = found[0], np.zeros((len(gram), len(found[0])))
+    rotation[varies] = found[1]
+    return Spectrum(lam, cross @ rotation / np.sqrt(lam), rotation, squared=True)
+
+
+def from_kernel(
+    kernel: np.ndarray,
+    Z: np.ndarray | None,
+    Y: np.ndarray,
+    weights: np.ndarray,
+    centred: bool,
+    limit: float,
+    floor: float = 0.0,
+) -> Spectrum | None:
+    """From ZZ'. Without Z, the "slopes" are coefficients on the rows."""
+    root = np.sqrt(weights)[:, None]
+    found = _eigen(kernel * root * root.T, len(kernel) - centred, floor, limit)
+    if found is None:
+        return None
+    lam, left = found
+    rotation = left * root
+    y = Y.T @ rotation
+    rotation /= np.sqrt(lam)
+    return Spectrum(lam, y, rotation, None if Z is None else Z.T, left, squared=True)
+
+
+def triangle(A: np.ndarray) -> np.ndarray:
+    """The R of a QR decomposition."""
+    return np.linalg.qr(A, mode="r")
+
+
+def from_root(root: np.ndarray, y: np.ndarray, noise: np.ndarray) -> Spectrum:
+    """From any R (m, p) with Z = QR for an orthonormal Q, and y = Y'Q (q, m).
+
+    The rank is judged with each column measured against its own noise, so that a predictor is
+    not lost merely because its unit is small.
+    """
+    varies = np.flatnonzero(noise * np.abs(root).sum(axis=0))
+    columns, noise = root[:, varies], noise[varies]
+    graded = len(varies) > 0 and noise.max() > _GRADED * noise.min()
+    if graded:
+        left, d, right = np.linalg.svd(columns / noise, full_matrices=False)
+        rank = np.count_nonzero(d > 1)
+        axes, d, turn = _jacobi_svd((right[:rank] * noise).T * d[:rank])
+        left = left[:, :rank] @ turn
+    else:
+        left, d, right = np.linalg.svd(columns, full_matrices=False)
+        keep = d > np.linalg.norm(right * noise, axis=1)
+        left, d, axes = left[:, keep], d[keep], right[keep].T
+    rotation = np.zeros((root.shape[1], len(d)))
+    rotation[varies] = axes
+    return Spectrum(d**2, y @ left, rotation)
+
+
+def _jacobi_svd(A: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """U, d and V of a tall matrix, to full relative accuracy whatever its rows' sizes."""
+    d, left, right, work, _, info = lapack.dgejsv(A, joba=2, jobu=0, jobv=0, jobr=0, jobp=0)
+    if info:
+        raise np.linalg.LinAlgError("The singular value decomposition did not converge.")
+    return left, d * (work[0] / work[1]), right
+
+
+def from_wide(
+    Z: np.ndarray, Y: np.ndarray, weights: np.ndarray, noise: np.ndarray, max_rank: int
+) -> Spectrum:
+    """From wide predictors themselves, with one copy of them."""
+    root = np.sqrt(weights)
+    copy = np.multiply(Z.T, root, order="F")
+    basis, upper = qr(copy, mode="economic", overwrite_a=True, check_finite=False)
+    basis[~Z.any(axis=0)] = 0.0  # a constant predictor's slope is exactly zero
+    rotation, d, left = np.linalg.svd(upper, full_matrices=False)
+    rank = min(max_rank, np.count_nonzero(d > noise.max()))
+    left = np.ascontiguousarray(left[:rank].T)
+    return Spectrum(d[:rank] ** 2, (Y.T * root) @ left, rotation[:, :rank], basis, left)
