@@ -1,0 +1,10 @@
+"""Continuum regression from R-style formulas: least squares, ridge, PLS, PCR and all between."""
+
+from contreg import datasets
+from contreg.api import cpr, cr, lsrr, pcr, pls, ridge
+from contreg.results.result import Result
+from contreg.validation.folds import folds
+
+__version__ = "0.1.0"
+
+__all__ = ["Result", "cpr", "cr", "datasets", "folds", "lsrr", "pcr", "pls", "ridge"]

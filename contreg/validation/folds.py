@@ -1,0 +1,146 @@
+"""From what a user gives as `cv` and `groups` to training and test sets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, get_args, runtime_checkable
+
+import numpy as np
+
+from contreg.core.refit.splits import Splits
+
+Kind = Literal["random", "consecutive", "interleaved", "stratified"]
+_LEAVE_ONE_OUT_UP_TO = 200
+
+
+@runtime_checkable
+class Splitter(Protocol):
+    """A scikit-learn cross-validator."""
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Any: ...
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int: ...
+
+
+@dataclass(frozen=True)
+class Folds:
+    """A way to deal rows into folds. Made by `contreg.folds`."""
+
+    k: int
+    kind: Kind = "random"
+    repeats: int = 1
+
+    def __str__(self) -> str:
+        again = f", repeated {self.repeats} times" if self.repeats > 1 else ""
+        return f"{self.k} {self.kind} folds{again}"
+
+    def deal(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A fold for each of the units whose responses are y."""
+        count = len(y)
+        if self.kind == "consecutive":
+            sizes = count // self.k + (np.arange(self.k) < count % self.k)
+            return np.repeat(np.arange(self.k), sizes)
+        labels = np.arange(count) % self.k
+        if self.kind == "random":
+            return rng.permutation(labels)
+        if self.kind == "stratified":  # each run of k neighbours in y goes to k different folds
+            runs = np.tile(np.arange(self.k), (-(-count // self.k), 1))
+            labels[np.argsort(y, kind="stable")] = rng.permuted(runs, axis=1).ravel()[:count]
+        return labels
+
+
+def folds(k: int = 10, kind: Kind = "random", repeats: int = 1) -> Folds:
+    """Describe k-fold cross-validation, for the `cv` keyword.
+
+    Parameters
+    ----------
+    k : int
+        The number of folds.
+    kind : {"random", "consecutive", "interleaved", "stratified"}
+        Consecutive folds are blocks of rows. Interleaved ones take every k-th row. Stratified
+        ones are random, and each spans the range of the first response.
+    repeats : int
+        How often to deal random or stratified folds anew. The errors are averaged.
+
+    Examples
+    --------
+    >>> print(folds(5, kind="stratified", repeats=3))
+    5 stratified folds, repeated 3 times
+    """
+    for name, value, least in [("k", k, 2), ("repeats", repeats, 1)]:
+        if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < least:
+            raise ValueError(
+                f"Folds need a whole number {name} of at least {least}, and got {value!r}."
+            )
+    if kind not in get_args(Kind):
+        raise ValueError(f"kind={kind!r} is not one of {', '.join(map(repr, get_args(Kind)))}.")
+    if repeats > 1 and kind in ("consecutive", "interleaved"):
+        raise ValueError(
+            f"repeats={repeats} would repeat the same {kind} folds. "
+            "Use repeats=1, or kind='random' or 'stratified'."
+        )
+    return Folds(int(k), kind, int(repeats))
+
+
+# An array holds a fold number 0, 1, ... for each row.
+Scheme = Literal["auto", "loo"] | Folds | Splitter | np.ndarray
+
+
+def make_splits(
+    scheme: Scheme, y: np.ndarray, groups: np.ndarray | None, seed: int
+) -> tuple[Splits, str]:
+    """The splits of the rows whose first response is y, and their description."""
+    if isinstance(scheme, np.ndarray):
+        splits = Splits.from_labels(scheme[None])
+        text = f"{len(splits)} given folds"
+    elif isinstance(scheme, str | Folds):
+        return _deal(scheme, y, groups, seed)
+    else:
+        splits = _from_splitter(scheme, y, groups)
+        text = f"{len(splits)} splits by {type(scheme).__name__}"
+    for fold in range(len(splits)) if groups is not None else ():
+        assert groups is not None
+        if np.isin(groups[splits.test(fold)], groups[splits.train(fold)]).any():
+            raise ValueError(
+                f"cv puts rows of one group on both sides of split {fold}. Give folds that keep "
+                "the groups whole, or a number of folds, or leave out groups."
+            )
+    return splits, text
+
+
+def _deal(
+    scheme: str | Folds, y: np.ndarray, groups: np.ndarray | None, seed: int
+) -> tuple[Splits, str]:
+    units, noun = np.arange(len(y)), "rows"
+    if groups is not None:  # numbered in order of appearance, for consecutive folds
+        _, first, codes = np.unique(groups, return_index=True, return_inverse=True)
+        units, noun = np.argsort(np.argsort(first))[codes], "groups"
+    count = int(units.max()) + 1
+    if count < 2:
+        raise ValueError(f"Cross-validation needs at least 2 {noun}, and there is only one.")
+    if scheme == "auto" and len(y) > _LEAVE_ONE_OUT_UP_TO and count > 10:
+        scheme = Folds(10)
+    if isinstance(scheme, str):
+        text = "leave-one-out" if groups is None else f"leave-one-group-out ({count} groups)"
+        return Splits.from_labels(units[None]), text
+    if scheme.k > count:
+        raise ValueError(
+            f"cv={scheme.k} is too many folds for {count} {noun}. "
+            f"Use cv={count} or fewer, or cv='loo'."
+        )
+    rng, means = np.random.default_rng(seed), np.bincount(units, y) / np.bincount(units)
+    labels = np.array([scheme.deal(means, rng)[units] for _ in range(scheme.repeats)])
+    return Splits.from_labels(labels), str(scheme) + (
+        "" if groups is None else f" of {count} groups"
+    )
+
+
+def _from_splitter(splitter: Splitter, y: np.ndarray, groups: np.ndarray | None) -> Splits:
+    n, tests, trains = len(y), [], []
+    complementary = True
+    for train, test in splitter.split(np.zeros((n, 1)), y, groups):
+        if not (len(train) and len(test)):
+            raise ValueError(f"cv={splitter!r} gave a split with no training or no test rows.")
+        complementary &= bool(np.all(np.bincount(np.append(train, test), minlength=n) == 1))
+        tests.append(np.asarray(test))
+        trains.append(np.asarray(train))
+    return Splits.from_sets(n, tests, None if complementary else trains)
