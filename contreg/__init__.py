@@ -2,9 +2,23 @@
 
 from contreg import datasets
 from contreg.api import cpr, cr, lsrr, pcr, pls, ridge
+from contreg.comparing import compare
+from contreg.results.comparison import Comparison
 from contreg.results.result import Result
 from contreg.validation.folds import folds
 
 __version__ = "0.1.0"
 
-__all__ = ["Result", "cpr", "cr", "datasets", "folds", "lsrr", "pcr", "pls", "ridge"]
+__all__ = [
+    "Comparison",
+    "Result",
+    "compare",
+    "cpr",
+    "cr",
+    "datasets",
+    "folds",
+    "lsrr",
+    "pcr",
+    "pls",
+    "ridge",
+]

@@ -36,7 +36,7 @@ def _run(
     return Result(frame, Tuning(options.study(frame), request).start())
 
 
-@takes_common
+@takes_common()
 def cr(
     formula: str,
     data: Any,
@@ -93,7 +93,7 @@ def cr(
     return _run(formula, data, method, axis or "gamma", values, ncomp, common)
 
 
-@takes_common
+@takes_common()
 def pls(
     formula: str,
     data: Any,
@@ -128,7 +128,7 @@ def pls(
     return _run(formula, data, continuum_method("gamma", deflate), "gamma", 1.0, ncomp, common)
 
 
-@takes_common
+@takes_common()
 def pcr(formula: str, data: Any, ncomp: Counts = None, **common: Unpack[Common]) -> Result:
     """Principal components regression: `cr` at gamma=inf.
 
@@ -153,7 +153,7 @@ def pcr(formula: str, data: Any, ncomp: Counts = None, **common: Unpack[Common])
     return _run(formula, data, continuum_method("gamma", False), "gamma", np.inf, ncomp, common)
 
 
-@takes_common
+@takes_common()
 def lsrr(
     formula: str, data: Any, delta: Grid = None, *, eta: Grid = None, **common: Unpack[Common]
 ) -> Result:
@@ -184,7 +184,7 @@ def lsrr(
     return _run(formula, data, LeastSquaresRidge(UNSET), axis or "delta", values, 1, common)
 
 
-@takes_common
+@takes_common()
 def ridge(
     formula: str, data: Any, delta: Grid = None, *, eta: Grid = None, **common: Unpack[Common]
 ) -> Result:
@@ -216,7 +216,7 @@ def ridge(
     return _run(formula, data, Ridge(UNSET), axis or "delta", values, 1, common)
 
 
-@takes_common
+@takes_common()
 def cpr(
     formula: str, data: Any, gamma: Grid = None, ncomp: Counts = None, **common: Unpack[Common]
 ) -> Result:

@@ -5,18 +5,20 @@ from __future__ import annotations
 import functools
 import inspect
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
+from inspect import Parameter
 from typing import Any, Literal, TypedDict, TypeVar, cast
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from contreg.core.problem import Problem
 from contreg.formula import ModelFrame, capture, model_frame
 from contreg.progress import Mode
-from contreg.validation.folds import Folds, Scheme, Splitter, folds
+from contreg.validation.folds import Folds, Pairs, Scheme, Splitter, folds
 from contreg.validation.selection import Select
 from contreg.validation.study import Study
 
@@ -45,7 +47,8 @@ class Options:
         True scales the predictors to unit variance, anew in each fold. "once" scales on all
         rows, as textbooks do. Slopes are always reported in the data's units.
     cv : "auto", "loo", int, array, `folds` or scikit-learn splitter
-        A number means that many random folds, and an array has each row's fold.
+        A number means that many random folds, and an array has each row's fold. A list of
+        (train, test) positions works too.
         "auto" leaves one out up to 200 rows, and takes 10 folds beyond.
     groups : column name or array, optional
         Rows of a group, such as replicates, stay in one fold.
@@ -101,7 +104,7 @@ class Options:
 
     def study(self, frame: ModelFrame) -> Study:
         """Centre the frame's predictors, in place, and settle how they are validated."""
-        scheme = scheme_of(self.cv, lambda labels: frame.align(labels, "cv"))
+        scheme = scheme_of(self.cv, lambda labels: frame.align(labels, "cv"), frame.rows)
         problem = Problem(
             frame.X,
             frame.Y,
@@ -109,22 +112,24 @@ class Options:
             intercept=frame.design.intercept,
             scale=bool(self.scale),
         )
-        study = Study(
-            problem,
-            rescale=bool(self.scale) and self.scale != "once",
-            scheme=scheme,
-            groups=frame.groups,
-            seed=int(self.seed),
-            progress=self.progress,
-            relearn=frame.refit if frame.learns else None,
-        )
+        return self.study_of(problem, scheme, frame.groups, frame.refit if frame.learns else None)
+
+    def study_of(
+        self,
+        problem: Problem,
+        scheme: Scheme,
+        groups: np.ndarray | None = None,
+        relearn: Callable[[np.ndarray], np.ndarray] | None = None,
+    ) -> Study:
+        rescale = bool(self.scale) and self.scale != "once"
+        study = Study(problem, rescale, scheme, groups, int(self.seed), self.progress, relearn)
         if not isinstance(scheme, str):
             _ = study.splits  # a mistake in cv is reported now, even if nothing is searched
         return study
 
 
-def scheme_of(cv: Any, align: Callable[[Any], np.ndarray]) -> Scheme:
-    """Interpret `cv`. `align` gives an array of fold labels for the rows that are kept."""
+def scheme_of(cv: Any, align: Callable[[Any], np.ndarray], rows: np.ndarray) -> Scheme:
+    """Interpret `cv` for the kept `rows` of the data. `align` picks their fold labels."""
     if isinstance(cv, str) and cv.lower() in ("auto", "loo"):
         return "auto" if cv.lower() == "auto" else "loo"
     if isinstance(cv, int | np.integer) and not isinstance(cv, bool) and cv >= 2:
@@ -136,37 +141,43 @@ def scheme_of(cv: Any, align: Callable[[Any], np.ndarray]) -> Scheme:
             f"cv={cv!r} is not understood. Use 'auto', 'loo', a number of folds from 2 up, an "
             "array with each row's fold, contreg.folds(...) or a scikit-learn splitter."
         )
+    cv = list(cv) if isinstance(cv, Iterator) else cv
+    if isinstance(cv, list | tuple) and cv and is_list_like(cv[0]):
+        kept = pd.Index(rows)
+        places = [[kept.get_indexer(side) for side in pair] for pair in cv]
+        return Pairs(tuple((train[train >= 0], test[test >= 0]) for train, test in places))
     labels, names = pd.factorize(align(cv), sort=True)
     if len(names) < 2 or labels.min() < 0:
         raise ValueError("cv must give every row a fold label, and name at least 2 folds.")
     return labels
 
 
-def takes_common(function: F) -> F:
+def takes_common(**own_defaults: Any) -> Callable[[F], F]:
     """Show the common keywords in a function's signature and docstring, and check them.
 
     The caller's scope is captured here, as `env`.
     """
-    defaults = {field.name: field.default for field in fields(Options)}
-    signature = inspect.signature(function)
-    own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-    names = [*(p.name for p in own), *defaults]
-
-    @functools.wraps(function)
-    def checked(*args: Any, **keywords: Any) -> Any:
-        for name in keywords.keys() - names:
-            hint = "".join(f" Did you mean {n!r}?" for n in get_close_matches(name, names, 1))
-            raise TypeError(
-                f"{function.__name__}() got an unexpected keyword argument {name!r}.{hint}"
-            )
-        return function(*args, **{**keywords, "env": capture(keywords.get("env"), 1)})
-
-    shared = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
-        for name, default in defaults.items()
-    ]
-    plain = [p.replace(annotation=p.empty) for p in own]
-    vars(checked)["__signature__"] = signature.replace(parameters=[*plain, *shared])
+    defaults = {field.name: field.default for field in fields(Options)} | own_defaults
+    shared = [Parameter(n, Parameter.KEYWORD_ONLY, default=value) for n, value in defaults.items()]
     documented = textwrap.dedent(Options.__doc__ or "").strip()
-    checked.__doc__ = inspect.cleandoc(function.__doc__ or "").replace("**common", documented)
-    return cast(F, checked)
+
+    def decorate(function: F) -> F:
+        signature = inspect.signature(function)
+        own = [p.replace(annotation=p.empty) for p in signature.parameters.values()][:-1]
+        names = [p.name for p in own + shared]
+
+        @functools.wraps(function)
+        def checked(*args: Any, **keywords: Any) -> Any:
+            for name in keywords.keys() - names:
+                hint = "".join(f" Did you mean {n!r}?" for n in get_close_matches(name, names, 1))
+                raise TypeError(
+                    f"{function.__name__}() got an unexpected keyword argument {name!r}.{hint}"
+                )
+            keywords["env"] = capture(keywords.get("env"), 1)
+            return function(*args, **(own_defaults | keywords))
+
+        vars(checked)["__signature__"] = signature.replace(parameters=own + shared)
+        checked.__doc__ = inspect.cleandoc(function.__doc__ or "").replace("**common", documented)
+        return cast(F, checked)
+
+    return decorate

@@ -9,6 +9,7 @@ import numpy as np
 
 from contreg.core.method import Batch, Method
 from contreg.core.methods.factors import project_out
+from contreg.core.methods.grids import eta_of
 from contreg.core.problem import Problem
 
 
@@ -28,6 +29,23 @@ class Fit:
     squares: np.ndarray  # (K,) each score's weighted sum of squares
     deltas: np.ndarray  # (ncomp,) NaN for a factor that has none
     slopes: np.ndarray  # (p, q)
+
+    @property
+    def delta(self) -> float:
+        """The fixed ridge constant, or else the first factor's."""
+        if self.method.parameter == "delta":
+            return float(self.method.values[0])
+        return float(self.deltas[0]) if self.ncomp else np.nan
+
+    @property
+    def gamma(self) -> float:
+        return self.method.gamma(self.delta, float(self.squares[0]) if self.ncomp else np.nan)
+
+    @property
+    def eta(self) -> float:
+        # Least squares and PLS have their eta whatever the spectrum, which is costly to find.
+        largest = self.problem.rough_spectrum.largest if 0 < abs(self.delta) < np.inf else 1.0
+        return float(eta_of(np.array(self.delta), largest))
 
     @cached_property
     def scores(self) -> np.ndarray:

@@ -100,6 +100,10 @@ class Method(ABC):
         """Values to try when the user names none."""
         return self.values
 
+    def dense_grid(self, problem: Problem) -> np.ndarray:
+        """Values at which to draw the coefficients."""
+        return self.default_grid(problem)
+
     @property
     def deflates(self) -> bool:
         """Whether the unit norm is on the weights of the deflated predictors."""

@@ -107,6 +107,14 @@ class Problem:
         return min(1.0, float(self.weights.min()))
 
     @property
+    def deviations(self) -> np.ndarray:
+        """The standard deviation (p,) of each column of Z."""
+        squares = self.x_squares
+        if not self.intercept:
+            squares = np.maximum(squares - (self.weights @ self.Z) ** 2 / self.mass, 0)
+        return np.sqrt(squares / self.divisor(self.mass))
+
+    @property
     def wide(self) -> bool:
         return self.n - self.intercept <= self.p
 

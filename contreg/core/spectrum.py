@@ -127,7 +127,7 @@ def from_root(root: np.ndarray, y: np.ndarray, noise: np.ndarray) -> Spectrum:
 
 def _jacobi_svd(A: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """U, d and V of a tall matrix, to full relative accuracy whatever its rows' sizes."""
-    d, left, right, work, _, info = lapack.dgejsv(A, joba=2, jobu=0, jobv=0, jobr=0, jobp=0)
+    d, left, right, work, _, info = lapack.dgejsv(A, joba=2, jobu=0, jobv=0, jobr=0, jobt=1, jobp=0)
     if info:
         raise np.linalg.LinAlgError("The singular value decomposition did not converge.")
     return left, d * (work[0] / work[1]), right

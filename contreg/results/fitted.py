@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from contreg.core.fit import Fit
-from contreg.core.methods import grids
 from contreg.formula import ModelFrame
 from contreg.results.labels import Labelled, by_factor, by_response, per_response, ratio
 from contreg.results.model import Equation, Model
+from contreg.results.trace import Trace, make_trace
 from contreg.results.validation import CrossValidation
 from contreg.validation.request import Counts, Grid, continuum_method, make_request, the_one_given
 from contreg.validation.tuning import Tuning
@@ -36,20 +36,15 @@ class Fitted(Model):
     @cached_property
     def _equation(self) -> Equation:
         fit, problem = self._fit, self._fit.problem
-        delta = fit.deltas[0] if fit.ncomp else np.nan
-        if fit.method.parameter == "delta":
-            delta = fit.method.values[0]
-        # Least squares and PLS have their eta whatever the spectrum, which is costly to find.
-        largest = problem.rough_spectrum.largest if 0 < abs(delta) < np.inf else 1.0
         return Equation(
             title=fit.method.title,
-            gamma=fit.method.gamma(delta, fit.squares[0] if fit.ncomp else np.nan),
-            delta=float(delta),
-            eta=float(grids.eta_of(np.array(delta), largest)),
+            gamma=fit.gamma,
+            delta=fit.delta,
+            eta=fit.eta,
             ncomp=fit.ncomp,
             x_mean=problem.x_mean,
             y_mean=problem.y_mean,
-            slopes=fit.slopes / problem.x_scale[:, None],
+            slopes=fit.in_data_units()[0],
             directions=fit.directions / problem.x_scale,
         )
 
@@ -75,11 +70,7 @@ class Fitted(Model):
     @property
     def std_params(self) -> Labelled:
         """The slopes per standard deviation of each predictor."""
-        problem = self._fit.problem
-        squares = problem.x_squares
-        if not problem.intercept:
-            squares = np.maximum(squares - (problem.weights @ problem.Z) ** 2 / problem.mass, 0)
-        slopes = self._fit.slopes * np.sqrt(squares / problem.divisor(problem.mass))[:, None]
+        slopes = self._fit.slopes * self._fit.problem.deviations[:, None]
         return by_response(slopes, self._design.predictors, self._design.responses)
 
     @property
@@ -136,6 +127,14 @@ class Fitted(Model):
     def cv(self) -> CrossValidation:
         """The cross-validation: `rmsep`, `msep`, `press`, `q2`, `predictions` and `folds`."""
         return CrossValidation(self._tuning, self._frame)
+
+    def trace(self) -> Trace:
+        """The slopes along gamma or delta, with this number of factors. For ridge, its trace."""
+        return make_trace(self._fit, self._design)
+
+    def jumps(self) -> pd.DataFrame:
+        """The gammas at which the fit with this number of factors jumps; see `Trace`."""
+        return self.trace().jumps
 
     def at(
         self: Self,

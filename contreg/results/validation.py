@@ -42,7 +42,8 @@ class CrossValidation(ReadOnly):
         return self._tuning.surface.msep[:, :, self._chosen].mean(axis=2)
 
     def _table(self, values: np.ndarray) -> pd.DataFrame:
-        columns = np.union1d([0], self._tuning.ncomps)
+        ncomps, searched = self._tuning.ncomps, self._tuning.request.searches_ncomp
+        columns = np.union1d([0], ncomps) if searched else np.arange(ncomps[-1] + 1)
         return pd.DataFrame(values[:, columns], self._axis, pd.Index(columns, name="ncomp"))
 
     @property

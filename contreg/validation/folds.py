@@ -81,6 +81,22 @@ def folds(k: int = 10, kind: Kind = "random", repeats: int = 1) -> Folds:
     return Folds(int(k), kind, int(repeats))
 
 
+@dataclass(frozen=True, repr=False)
+class Pairs:
+    """Splits that were given outright, as (training rows, test rows)."""
+
+    pairs: tuple[tuple[np.ndarray, np.ndarray], ...]
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Any:
+        return self.pairs
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return len(self.pairs)
+
+    def __repr__(self) -> str:
+        return "[(train, test), ...]"
+
+
 # An array holds a fold number 0, 1, ... for each row.
 Scheme = Literal["auto", "loo"] | Folds | Splitter | np.ndarray
 
@@ -96,7 +112,8 @@ def make_splits(
         return _deal(scheme, y, groups, seed)
     else:
         splits = _from_splitter(scheme, y, groups)
-        text = f"{len(splits)} splits by {type(scheme).__name__}"
+        source = "given" if isinstance(scheme, Pairs) else type(scheme).__name__
+        text = f"{len(splits)} {source} splits"
     for fold in range(len(splits)) if groups is not None else ():
         assert groups is not None
         if np.isin(groups[splits.test(fold)], groups[splits.train(fold)]).any():

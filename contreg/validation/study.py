@@ -29,9 +29,12 @@ class Study:
     seed: int = 0
     progress: Mode = "auto"
     relearn: Callable[[np.ndarray], np.ndarray] | None = None  # see Job
+    same_folds_as: Study | None = None
 
     @cached_property
     def _folds(self) -> tuple[Splits, str]:
+        if self.same_folds_as is not None:
+            return self.same_folds_as._folds
         y = self.problem.Y[:, 0] + self.problem.y_mean[0]
         return make_splits(self.scheme, y, self.groups, self.seed)
 

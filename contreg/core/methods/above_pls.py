@@ -12,16 +12,35 @@ import numpy as np
 
 from contreg.core.methods import roots
 from contreg.core.methods.below_pls import imbalance, tolerance
-from contreg.core.methods.factors import Stage, project_out
-from contreg.core.methods.resolvent import Resolvent, binding_mixes, eliminate, operator
+from contreg.core.methods.factors import Stage
+from contreg.core.methods.resolvent import Resolvent, binding_mixes, operator
 
 
-def above_pls(stage: Stage, deflate: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The rule for problems whose `values` are finite gammas above 1."""
+class AbovePLS:
+    """The rule for N problems at finite gammas above 1. It keeps T'AT from factor to factor."""
+
+    def __init__(self, count: int, ncomp: int, deflate: bool) -> None:
+        self.compressed, self.deflate = np.empty((count, ncomp, ncomp)), deflate
+
+    def __call__(self, stage: Stage) -> tuple[np.ndarray, np.ndarray]:
+        rows, k = stage.rows, stage.scores.shape[1]
+        if k:
+            newest = (stage.scores[:, -1] * operator(stage, self.deflate))[:, None]
+            column = np.vecdot(stage.scores, newest)
+            self.compressed[rows, k - 1, :k] = self.compressed[rows, :k, k - 1] = column
+        return above_pls(stage, self.deflate, self.compressed[rows, :k, :k])
+
+
+def above_pls(
+    stage: Stage, deflate: bool, compressed: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The next scores and deltas. `compressed` (N, k, k) is T'AT, for the operator A."""
+    if compressed is None:
+        compressed = (stage.scores * operator(stage, deflate)[:, None]) @ stage.scores.mT
     gamma, k = stage.values, stage.scores.shape[1]
     mixes = binding_mixes(stage, deflate)
     resolvent = Resolvent.of(stage, deflate, mixes)
-    idle = _idle_eigenvalues(stage, mixes, deflate)
+    idle = _idle_eigenvalues(compressed, mixes, deflate)
     # With k constraints the largest eigenvalue lies between lam[k] and lam[0], and
     # mu = gamma / (gamma - 1) * c'Sc / c'c. x is log(mu / lam[k]), to resolve it near lam[k].
     floor = stage.lam[:, k]
@@ -47,55 +66,45 @@ def above_pls(stage: Stage, deflate: bool) -> tuple[np.ndarray, np.ndarray]:
     slope = (gamma - 1) / 2
     x, residual, w = roots.solve(equations, start, bracket, slope, tolerance(gamma))
     mu = floor * np.exp(x)
-    stuck = np.flatnonzero(~(np.abs(residual) <= 1e-9))
-    if len(stuck):
-        safe = floor[stuck] * np.exp(x[stuck] + 1e-14 * (1 + x[stuck]))
-        w[stuck] = _corner(stage.take(stuck), resolvent.take(stuck), safe)
-    return stage.root * w, -mu
+    score = stage.root * w
+    for row in np.flatnonzero(~(np.abs(residual) <= 1e-9)):
+        score[row] = _corner(stage, row, mu[row], deflate)
+    return score, -mu
 
 
-def _idle_eigenvalues(stage: Stage, mixes: np.ndarray, deflate: bool) -> np.ndarray:
+def _idle_eigenvalues(compressed: np.ndarray, mixes: np.ndarray, deflate: bool) -> np.ndarray:
     """The eigenvalues (N, k - a) that ignoring the constraints that do not bind leaves behind."""
     count, bound, k = mixes.shape
     if bound == k:
         return np.empty((count, 0))
-    compressed = (stage.scores * operator(stage, deflate)[:, None]) @ stage.scores.mT
-    free = np.eye(k) - mixes.mT @ mixes
+    free = np.eye(k) - np.einsum("nai,naj->nij", mixes, mixes)
     values = np.linalg.eigvalsh(free @ compressed @ free)[:, bound:]
     return values if deflate else 1 / np.fmax(values, 1.0)
 
 
-def _corner(stage: Stage, resolvent: Resolvent, mu: np.ndarray) -> np.ndarray:
-    """The direction where mu alone does not determine it.
+def _corner(stage: Stage, row: int, mu: float, deflate: bool) -> np.ndarray:
+    """One problem's score where mu alone does not determine it, from an explicit SVD.
 
     In the hard case of the trust-region problem, the responses are (nearly) orthogonal to the
     top eigenvector, which must be added by hand. With several responses, two mixes of them can
     also tie. Either way the answer lies in a plane, where stationarity is a quadratic equation.
     """
-    q, r = stage.residual.shape[1:]
-    probe = np.broadcast_to(np.cos(np.arange(1, r + 1) ** 2) * stage.root[:, None], (len(mu), 1, r))
-    other = probe
-    for _ in range(2):  # inverse iteration
-        other = project_out(other, stage.scores)
-        vectors = np.concatenate([other * stage.root[:, None], resolvent.vectors[:, q:]], axis=1)
-        second = Resolvent(resolvent.lam, vectors, resolvent.binding, 1).solve(-mu).w
-        second /= np.linalg.norm(second, axis=1, keepdims=True)
-        other = (second * stage.root)[:, None]
-    if q > 1:
-        moments = resolvent.moments(-mu)[1]
-        eliminate(moments, q)
-        values, mixes = np.linalg.eigh(moments[:q, :q].T)
-        tied = values[:, -2] > (1 - 1e-6) * values[:, -1]
-        second[tied] = resolvent.solve(-mu, mixes[:, :, -2]).w[tied]
+    root, scores = stage.root[row], stage.scores[row]
+    if deflate:
+        constrained = np.diag(root) - scores.T @ (scores * root)
+    else:
+        forbidden = np.linalg.qr((scores * root).T)[0]
+        constrained = np.diag(root) - (forbidden * root[:, None]) @ forbidden.T
+    left, d, _ = np.linalg.svd(constrained)
+    cross = stage.residual[row] @ left * d
+    mu = max(mu, d[0] ** 2 * (1 + 1e-14))
+    damped = cross / (mu - d**2)
+    gains, mixes = np.linalg.eigh(damped @ cross.T)
+    tied = len(gains) > 1 and gains[-2] > (1 - 1e-6) * gains[-1]
+    second = mixes[:, -2] @ damped if tied else np.arange(len(d)) == 0
+    plane = np.linalg.qr(np.column_stack([second, mixes[:, -1] @ damped]))[0].T
 
-    first = resolvent.solve(-mu).w
-    plane = np.linalg.qr(np.stack([second, first], axis=2))[0].mT  # (N, 2, r)
-    scores = project_out(plane * stage.root[:, None], stage.scores)
-    variances, axes = np.linalg.eigh(scores @ scores.mT)
-    target = mu * (1 - 1 / stage.values)
-    share = np.clip((target - variances[:, 0]) / np.ptp(variances, axis=1), 0, 1)
-    low = np.sqrt(1 - np.nan_to_num(share, nan=1.0))[:, None] * axes[:, :, 0]
-    high = np.sqrt(np.nan_to_num(share, nan=1.0))[:, None] * axes[:, :, 1]
-    options = np.stack([high + low, high - low], axis=1)
-    covariances = np.linalg.norm(options @ scores @ stage.residual.mT, axis=2)
-    return (options @ plane)[np.arange(len(mu)), covariances.argmax(axis=1)]
+    variances, axes = np.linalg.eigh((plane * d**2) @ plane.T)
+    share = np.interp(mu * (1 - 1 / stage.values[row]), variances, [0, 1])
+    low, high = np.sqrt([[1 - share], [share]]) * (axes.T @ plane)
+    return left @ (d * max(high + low, high - low, key=lambda w: np.linalg.norm(cross @ w)))

@@ -7,13 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from contreg.core.method import Batch, Method, Path
 from contreg.core.methods import factors, grids
-from contreg.core.methods.above_pls import above_pls
+from contreg.core.methods.above_pls import AbovePLS
 from contreg.core.methods.below_pls import BelowPLS
 from contreg.core.methods.resolvent import INFINITE_DELTA, Resolvent
 from contreg.core.problem import Problem
@@ -58,7 +57,7 @@ class Continuum(Method):
             case 2:
                 rule = self._pls
             case 3:
-                rule = partial(above_pls, deflate=self.deflate)
+                rule = AbovePLS(len(batch.lam) * len(gammas), ncomp, self.deflate)
             case _:
                 return factors.principal_components(batch, len(gammas), ncomp)
         return factors.extract(batch, gammas, ncomp, rule)
@@ -81,6 +80,12 @@ class Continuum(Method):
 
     def default_grid(self, problem: Problem) -> np.ndarray:
         return grids.gammas(problem.rough_spectrum)
+
+    def dense_grid(self, problem: Problem) -> np.ndarray:
+        lowest = grids.gammas(problem.rough_spectrum)[1] / 10
+        return np.concatenate(
+            [[0], np.geomspace(lowest, 1, 141), np.logspace(0.05, 2, 40), [np.inf]]
+        )
 
     def is_linear(self, q: int) -> bool:
         return bool(np.all(np.isinf(self.values) | ((self.values == 0) & (q == 1))))

@@ -60,13 +60,12 @@ class Resolvent:
             moments[self.q :, self.q :] = -delta * block
         return damped, moments
 
-    def solve(self, delta: np.ndarray, mix: np.ndarray | None = None) -> Direction:
-        """The direction at each delta (N,), for the best mix of responses or a given one."""
+    def solve(self, delta: np.ndarray) -> Direction:
+        """The direction at each delta (N,)."""
         damped, moments = self.moments(delta)
         eliminate(moments, self.q)
         explained = moments[: self.q, : self.q]
-        if mix is None:
-            mix = leading_mix(explained.T)
+        mix = leading_mix(explained.T)
         coefficients = np.empty(moments.shape[1:])
         coefficients[: self.q] = mix.T
         for i in range(self.q, len(moments)):
@@ -108,6 +107,8 @@ class Resolvent:
 
 def _products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """All inner products (m, m, N) between the vectors of a and b (N, m, r)."""
+    if a.shape[1] <= 3:  # below that, a matrix product for each problem is mostly overhead
+        return np.vecdot(a.swapaxes(0, 1)[:, None], b.swapaxes(0, 1), order="C")
     return np.ascontiguousarray((a @ b.mT).transpose(1, 2, 0))
 
 

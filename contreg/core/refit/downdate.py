@@ -48,6 +48,8 @@ def leverages(job: Job, folds: np.ndarray) -> tuple[np.ndarray, ...]:
     exact = saturated | ((spectrum.left is not None) & (slack < 10 * error))
     slack[exact] = residual[exact] = 0.0
     known = exact | (slack > min(1e7 * error, 0.01))
+    if problem.wide and not spectrum.squared:
+        known &= ~np.array([job.loses_a_predictor(fold) for fold in folds], bool)
     return folds[known], u[known], slack[known], residual[known]
 
 

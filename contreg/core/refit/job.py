@@ -82,6 +82,16 @@ class Job:
         varied = np.all(self.y_squares >= 1e-8 * self.problem.y_squares, axis=1)
         return varied & (self.mass > 1e-6 * self.problem.mass) & (self.relearn is None)
 
+    def loses_a_predictor(self, fold: int) -> bool:
+        """Whether a predictor is constant on this training set alone.
+
+        Its slope must then be zero. In wide, ill-conditioned data only the training rows
+        themselves show that: a rotation of them leaves rounding error times a huge slope.
+        """
+        Z, train = self.problem.Z, self.splits.train(fold)
+        suspects = np.flatnonzero((Z[train[0]] == Z[train[-1]]) & (self.problem.x_squares > 0))
+        return bool(np.any(np.ptp(Z[np.ix_(train, suspects)], axis=0) == 0))
+
     def chunks(self, elements: int, among: np.ndarray | None = None) -> Iterator[np.ndarray]:
         """Batches of pending splits that each need about this many elements of memory."""
         folds = np.flatnonzero(self.pending & (self.derivable if among is None else among))

@@ -46,7 +46,16 @@ class Moments:
 
     @cached_property
     def _tests(self) -> list[np.ndarray]:
-        return [self._of(self.splits.test(fold)) for fold in range(len(self.splits))]
+        # Random folds are interleaved. Taking a piece of each in turn reads the same stretch of
+        # memory for all of them, while it is in cache.
+        splits = self.splits
+        count = min(len(list(self.problem.slabs())), 1 + splits.sizes.min() // (2 * self.width))
+        pieces = [np.array_split(splits.test(fold), count) for fold in range(len(splits))]
+        sums = [self._of(parts[0]) for parts in pieces]
+        for i in range(1, count):
+            for total, parts in zip(sums, pieces, strict=True):
+                total += self._of(parts[i])
+        return sums
 
     def test(self, fold: int) -> np.ndarray:
         return self._tests[fold] if self.worth_keeping else self._of(self.splits.test(fold))

@@ -40,11 +40,11 @@ class Products:
         width, tested = self.features.shape[1], int(job.splits.sizes.max())
         self.elements = 2 * job.ncomp * width * self.problem.q + tested * width * job.predicts
         if not (worth_squaring and width <= n and job.splits.trains is None):
-            self._parts, self.elements = self._by_rows, (self.elements + 2 * n) // 8
+            self._parts, self.elements = self._by_rows, (self.elements + 2 * n) // 16
         elif tested > width:
             self._parts, self.elements = self._by_moments, self.elements + width**2
         else:
-            self._parts, self.elements = self._by_downdate, self.elements + tested * width
+            self._parts, self.elements = self._by_downdate, self.elements // 4 + tested * width
         if not job.predicts:
             self.elements += job.ncomp * self.problem.q * p // 4
 

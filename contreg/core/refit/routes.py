@@ -189,7 +189,7 @@ class Routes:
     def _from_scores(self, fold: int) -> Reduced | None:
         """Principal component scores stand in for wide predictors, and p drops out."""
         problem, whole = self.problem, self.problem.spectrum
-        if not whole.rank:
+        if not whole.rank or self.job.loses_a_predictor(fold):
             return None
         d = np.sqrt(whole.lam)
         grain = 4 * EPS * d[0] / np.sqrt(problem.mass) + problem.grain.max()

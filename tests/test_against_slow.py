@@ -1,0 +1,118 @@
+"""Every fast route against the definitions, on seeded random problems."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import slow
+from cases import framed, gap, slopes, splits_of, spread
+from contreg import cpr, cr, pls, ridge
+from contreg.core import problem
+from contreg.core.refit import job
+from contreg.validation import surface
+
+GAMMAS = [0, 1e-4, 0.01, 0.1, 0.3, 0.5, 0.9, 0.999, 1, 1, 1, 1.001, 1.3, 2, 5, 30, 1000, np.inf]
+
+
+def check(fit, X, Y, tolerance=1e-6, **settings):
+    assert gap(slopes(fit), slow.fit(X, Y, fit.ncomp, **settings).slopes[-1]) < tolerance
+    held = slow.cross_validate(X, Y, fit.ncomp, splits_of(fit), **settings)
+    assert gap(fit.cv.predictions - Y.mean(), held[-1] - Y.mean()) < tolerance
+    squares = np.average((held - Y) ** 2, axis=1, weights=settings.get("weights")).mean(axis=1)
+    np.testing.assert_allclose(fit.cv.rmsep.iloc[0], np.sqrt(squares), rtol=tolerance)
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_random_problem(seed):
+    rng = np.random.default_rng(seed)
+    n, p, q = rng.integers(8, 22), rng.integers(3, 24), rng.choice([1, 1, 2, 3])
+    X, Y = spread(rng, n, p, q, condition=rng.choice([3, 1e2, 1e4, 1e6, 1e8]))
+    intercept, ncomp = rng.random() < 0.85, min(6, n - 1, p)
+    common = {
+        "scale": bool(rng.random() < 0.3),
+        "weights": rng.uniform(1, 3, n) if rng.random() < 0.3 else None,
+    }
+    kind, gamma = rng.choice(["cr"] * 5 + ["cpr", "ridge", "delta"]), rng.choice(GAMMAS)
+    own = {"deflate": bool(rng.random() < 0.4)} if kind in ("cr", "delta") else {}
+    args, cv = framed(X, Y, intercept), "loo" if rng.random() < 0.5 else 3
+    if kind == "ridge":
+        fit = ridge(*args, eta=rng.choice([0, 1e-9, 1e-4, 0.1, 0.45]), cv=cv, **common)
+    elif kind == "delta":
+        eta = rng.choice([0, 1e-9, 1e-4, 0.1, 0.45, 0.6, 0.99])
+        ncomp = min(ncomp, q) if eta == 0 and q > 1 else ncomp
+        fit = cr(*args, eta=eta, ncomp=ncomp, cv=cv, **own, **common)
+    elif kind == "cpr":
+        fit = cpr(*args, min(gamma, 1.5), ncomp, cv=cv, **common)
+    else:
+        ncomp = min(ncomp, q) if gamma == 0 and q > 1 else ncomp
+        fit = cr(*args, gamma, ncomp, cv=cv, **own, **common)
+    value = {"delta": fit.delta} if kind in ("ridge", "delta") else {"gamma": fit.gamma}
+    method = "cr" if kind == "delta" else kind
+    check(fit, X, Y, method=method, intercept=intercept, **value, **own, **common)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("gamma", [0.2, 1, 4])
+@pytest.mark.parametrize(("n", "p"), [(20, 60), (90, 7)])
+def test_large_means_cost_no_digits(n, p, gamma, scale):
+    X, Y = spread(np.random.default_rng(n), n, p)
+    shifted = X + 1e6 * X.std(axis=0)
+    X = shifted - shifted[0]  # exactly the data that the shifted copy holds
+    fit = cr(*framed(shifted, Y + 1e3), gamma, 4, scale=scale, cv=5)
+    held = slow.cross_validate(X, Y, 4, splits_of(fit), gamma=gamma, scale=scale)
+    assert gap(fit.cv.predictions - 1e3 - Y.mean(), held[-1] - Y.mean()) < 1e-9
+
+
+@pytest.mark.parametrize("q", [1, 3])
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("condition", [30, 1e8])
+@pytest.mark.parametrize(("n", "p"), [(24, 70), (150, 9), (40, 36)])
+def test_routes_meant_for_large_data(monkeypatch, n, p, condition, scale, q):
+    """Shrink every threshold, so that small data is treated as large."""
+    monkeypatch.setattr(problem, "_CHEAP_SVD", 0)
+    monkeypatch.setattr(problem, "_SLAB", 200)
+    monkeypatch.setattr(job, "_CHUNK", 500)
+    monkeypatch.setattr(surface, "_KEPT", 0)
+    rng = np.random.default_rng(p)
+    X, Y = spread(rng, n, p, q, condition)
+    common = {"scale": scale, "weights": rng.uniform(1, 2, n)}
+    for gamma, ncomp, deflate in [(1, 1, False), (1, 5, False), (1, 5, True), (0.3, 3, False)]:
+        fit = cr(*framed(X, Y), gamma, ncomp, deflate=deflate, cv=4, **common)
+        check(fit, X, Y, gamma=gamma, deflate=deflate, **common)
+
+
+@pytest.mark.parametrize("condition", [10, 1e8])
+@pytest.mark.parametrize(("n", "p"), [(14, 30), (30, 5)])
+def test_repeated_rows_and_a_row_of_leverage_one(n, p, condition):
+    X, Y = spread(np.random.default_rng(1), n, p, condition=condition)
+    X[1], X[:, 0] = X[2], np.arange(n) == 5
+    for gamma in (0, 0.3, 1, 2):
+        check(cr(*framed(X, Y), gamma, 3), X, Y, gamma=gamma)
+    for delta in (0.0, 0.01):
+        check(ridge(*framed(X, Y), delta), X, Y, delta=delta, method="ridge")
+
+
+def test_a_grid_gives_what_its_values_give_alone():
+    X, Y = spread(np.random.default_rng(2), 25, 40, condition=1e4)
+    gammas = [2, 0, np.inf, 0.05, 1, 0.7, 50]
+    alone = pd.concat(cr(*framed(X, Y), gamma, 6).cv.rmsep for gamma in gammas)
+    np.testing.assert_allclose(cr(*framed(X, Y), gammas, range(7)).cv.rmsep, alone, rtol=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_optimiser_finds_a_better_direction(seed):
+    rng = np.random.default_rng(seed)
+    X, Y = spread(rng, 15, 6, q=1 + seed % 2, condition=1e3)
+    gamma = [0.1, 0.3, 0.5, 0.8, 1.5, 6][seed // 2]
+    directions = cr(*framed(X, Y), gamma, 3).directions.to_numpy().T
+    for k, direction in enumerate(directions):
+        rival = slow.best_criterion(X, Y, gamma, directions[:k])
+        assert slow.criterion(X, Y, direction, gamma) >= rival - 1e-9
+
+
+def test_an_outlier_in_y_does_not_spoil_its_own_fold():
+    X, Y = spread(np.random.default_rng(3), 20, 6)
+    wild = Y.copy()
+    wild[4] = 1e7
+    held = [pls(*framed(X, y), 3).cv.predictions.iloc[4] for y in (Y, wild)]
+    assert held[1] == pytest.approx(held[0], rel=1e-9)
