@@ -1,0 +1,154 @@
+"""One page of facts, tables and notes, written as text, HTML or LaTeX.
+
+Everything on a page is plain text. It is escaped here and nowhere else.
+"""
+
+from __future__ import annotations
+
+import textwrap
+from dataclasses import dataclass
+from html import escape
+
+from contreg.report.table import Table
+
+WIDTH = 88
+
+
+@dataclass(frozen=True)
+class Page:
+    """What a summary shows, from top to bottom."""
+
+    title: str
+    facts: dict[str, str]
+    tables: list[Table]
+    notes: list[str]
+
+
+def as_text(page: Page) -> str:
+    """Lines of at most `WIDTH` characters."""
+    indent = max(map(len, page.facts)) + 2
+    facts = [
+        textwrap.fill(
+            text, WIDTH, initial_indent=name.ljust(indent), subsequent_indent=" " * indent
+        )
+        for name, text in page.facts.items()
+    ]
+    notes = "\n".join(textwrap.fill(note, WIDTH) for note in page.notes)
+    parts = [page.title, "\n".join(facts), *map(_text_table, page.tables), notes]
+    return "\n\n".join(filter(None, parts))
+
+
+def _text_table(table: Table) -> str:
+    rows, stubs = [(table.header(), False), *table.body()], len(table.labels)
+    widths = [max(map(len, cells)) for cells in zip(*(row for row, _ in rows), strict=True)]
+    headings, start = [], 0
+    for name, span in table.groups():
+        room = sum(widths[start : start + span]) + 2 * (span - 1)
+        widths[start] += max(len(name) + 2 - room, 2) if name else 0
+        headings.append(name.rjust(sum(widths[start : start + span]) + 2 * (span - 1)))
+        start += span
+    lines = [table.caption, "  ".join(headings)]
+    for row, chosen in rows:
+        cells = [c.ljust(widths[j]) if j < stubs else c.rjust(widths[j]) for j, c in enumerate(row)]
+        lines.append("  ".join(cells) + "  *" * chosen)
+    return "\n".join(line.rstrip() for line in lines if line)
+
+
+def _tag(name: str, text: str, style: str, span: int = 1) -> str:
+    # A notebook looks for formulas in each run of text, so a dollar gets a run of its own.
+    text = escape(text).replace("$", "<span>$</span>")
+    return f'<{name}{f" colspan={span}" * (span > 1)} style="{style}">{text}</{name}>'
+
+
+_LEFT, _RIGHT = (f"text-align:{side};padding:.15em .7em" for side in ("left", "right"))
+_TABLE = '<table style="border-collapse:collapse;margin:.8em 0;font-variant-numeric:tabular-nums">'
+
+
+def as_html(page: Page) -> str:
+    """A fragment with no style sheet and no colours, so that it suits any notebook theme."""
+    facts = "".join(
+        f"<tr>{_tag('th', name, _LEFT)}{_tag('td', text, _LEFT)}</tr>"
+        for name, text in page.facts.items()
+    )
+    parts = [
+        '<div class="contreg-summary tex2jax_ignore mathjax_ignore">',
+        _tag("p", page.title, "font-weight:bold;font-size:1.1em"),
+        f"{_TABLE}{facts}</table>",
+        *map(_html_table, page.tables),
+        *(_tag("p", note, "margin:.3em 0;font-size:.9em") for note in page.notes),
+        "</div>",
+    ]
+    return "\n".join(parts)
+
+
+def _html_table(table: Table) -> str:
+    def row(tag: str, cells: list[str], chosen: bool = False) -> str:
+        stubs, weight = len(table.labels), ";font-weight:bold" * chosen
+        tags = [
+            _tag(tag, c, (_LEFT if j < stubs else _RIGHT) + weight) for j, c in enumerate(cells)
+        ]
+        mark = _tag(tag, "*" * chosen, _LEFT) * (table.chosen is not None)
+        return f"<tr>{''.join(tags)}{mark}</tr>"
+
+    caption = _tag("caption", table.caption, _LEFT + ";caption-side:top;white-space:nowrap")
+    groups = "".join(_tag("th", name, _RIGHT, span) for name, span in table.groups())
+    head = f"<tr>{groups}</tr>" * bool(groups) + row("th", table.header())
+    body = "\n".join(row("td", *line) for line in table.body())
+    return (
+        f'{_TABLE}{caption * bool(table.caption)}<thead style="border-bottom:1px solid">{head}'
+        f"</thead>\n<tbody>{body}</tbody></table>"
+    )
+
+
+_LATEX = str.maketrans(
+    {char: "\\" + char for char in "&%$#_{}"}
+    # Braces keep these from being read as arguments of the \\ that ends the row before.
+    | {char: "{" + char + "}" for char in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        "²": r"\textsuperscript{2}",
+    }
+)
+
+
+def as_latex(page: Page) -> str:
+    """A fragment that needs no package."""
+    facts = [_latex_row([name, text]) for name, text in page.facts.items()]
+    parts = [
+        rf"\textbf{{{page.title.translate(_LATEX)}}}",
+        _tabular(r"lp{0.75\linewidth}", facts),
+        *map(_latex_table, page.tables),
+        *(note.translate(_LATEX) for note in page.notes),
+    ]
+    return "\n\n\\medskip\n".join(r"\noindent " + part for part in parts) + "\n"
+
+
+def _latex_row(cells: list[str]) -> str:
+    return " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
+
+
+def _tabular(layout: str, lines: list[str]) -> str:
+    return "\n".join([rf"\begin{{tabular}}{{{layout}}}", *lines, r"\end{tabular}"])
+
+
+def _latex_table(table: Table) -> str:
+    marks, stubs = int(table.chosen is not None), len(table.labels)
+    groups = [
+        rf"\multicolumn{{{n}}}{{r}}{{{text.translate(_LATEX)}}}" for text, n in table.groups()
+    ]
+    lines = [
+        r"\hline",
+        *[" & ".join(groups + [""] * marks) + r" \\"] * bool(groups),
+        _latex_row(table.header() + [""] * marks),
+        r"\hline",
+        *(_latex_row(cells + ["*" * chosen] * marks) for cells, chosen in table.body()),
+        r"\hline",
+    ]
+    caption = f"{table.caption.translate(_LATEX)}\\\\[2pt]\n" * bool(table.caption)
+    return caption + _tabular("l" * stubs + "r" * len(table.columns) + "l" * marks, lines)

@@ -1,0 +1,98 @@
+"""A table of numbers that can be shown in part, and handed over whole.
+
+Building and formatting a DataFrame takes longer than validating a small model, so a table stays
+a few arrays until someone asks for its frame.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+import pandas as pd
+
+Format = Callable[[float], str]
+GAP = "..."
+
+
+def shorten(text: object, width: int) -> str:
+    """One line of at most `width` characters. Both ends stay, since names differ at either."""
+    line = " ".join(str(text).split())
+    tail = (width - len(GAP)) // 2
+    return line if len(line) <= width else line[: width - len(GAP) - tail] + GAP + line[-tail:]
+
+
+def count(number: int, noun: str) -> str:
+    """Such as "1 row" or "1,000 rows"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def significant(value: float) -> str:
+    """Four significant digits, with the zeros that count, and no exponent below ten million."""
+    return f"{value:.0f}" if 999.95 <= abs(value) < 1e7 else f"{value + 0.0:#.4g}"
+
+
+def aligned(values: np.ndarray) -> Format:
+    """The same decimals for values of one kind: four digits of the largest, two of the least."""
+    sizes = values[values > 0]
+    if not sizes.size or sizes.max() >= 1e7 or sizes.min() < 1e-5:
+        return significant
+    decimals = max(3 - math.floor(math.log10(sizes.max())), 1 - math.floor(math.log10(sizes.min())))
+    return f"{{:.{max(decimals, 0)}f}}".format
+
+
+@dataclass(frozen=True)
+class Column:
+    """Values with their heading. Neighbours of the same `group` share a heading above it."""
+
+    name: str
+    values: np.ndarray
+    format: Format = significant
+    group: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns with one or two levels of row labels."""
+
+    labels: dict[str, Sequence[object]]  # each level's name and its label for every row
+    columns: list[Column]
+    shown: Sequence[int | None]  # the rows to show; None stands for those left out
+    caption: str = ""
+    chosen: int | None = None  # the row to mark
+
+    def frame(self) -> pd.DataFrame:
+        """All rows."""
+        index = pd.MultiIndex.from_arrays(list(self.labels.values()), names=list(self.labels))
+        grouped = any(column.group for column in self.columns)
+        names = [(c.group, c.name) if grouped else c.name for c in self.columns]
+        values = np.column_stack([column.values for column in self.columns])
+        return pd.DataFrame(
+            values, index if index.nlevels > 1 else index.get_level_values(0), pd.Index(names)
+        )
+
+    def groups(self) -> list[tuple[str, int]]:
+        """The upper headings, each with the number of columns under it; none if all are blank."""
+        names = [""] * len(self.labels) + [column.group for column in self.columns]
+        return [(name, len(list(run))) for name, run in groupby(names)] if any(names) else []
+
+    def header(self) -> list[str]:
+        """The lower headings."""
+        return [*self.labels, *(shorten(column.name, 12) for column in self.columns)]
+
+    def body(self) -> list[tuple[list[str], bool]]:
+        """The cells of each row that is shown, and whether it is the chosen one."""
+        rows, width = [], 28 // len(self.labels) + 2
+        for i in self.shown:
+            if i is None:
+                rows.append(([GAP] + [""] * (len(self.header()) - 1), False))
+                continue
+            cells = [shorten(level[i], width) for level in self.labels.values()]
+            cells += [
+                "-" if math.isnan(c.values[i]) else c.format(c.values[i]) for c in self.columns
+            ]
+            rows.append((cells, i == self.chosen))
+        return rows

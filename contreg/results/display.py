@@ -1,0 +1,193 @@
+"""`summary()` and `plot()`: gather what the reports need, and hand it over."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, cast
+
+import numpy as np
+
+from contreg.core import fit as fits
+from contreg.report.facts import Choice, Coefficients, Errors, Sample, Uncertainty
+from contreg.report.summary import Summary
+from contreg.results.fitted import Fitted
+from contreg.results.labels import ratio
+from contreg.validation import selection
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from contreg.results.result import Result
+
+Kind = Literal[
+    "overview", "validation", "surface", "coefficients", "prediction", "residuals", "qq", "scores",
+    "loadings", "biplot", "correlation", "vip", "shrinkage", "outliers", "trace", "delta",
+]  # fmt: skip
+
+
+class Display(Fitted):
+    """The part of a result that shows it."""
+
+    def summary(self, max_terms: int = 21) -> Summary:
+        """What was fitted, how it was chosen and how well it predicts, on one screen.
+
+        Parameters
+        ----------
+        max_terms : int
+            Up to this many coefficients are all listed, with standard errors and intervals, and
+            at least squares with t and p. Of more, only the largest slopes are listed.
+
+        Returns
+        -------
+        Summary
+            It prints, shows as HTML in a notebook, and has ``as_latex()`` and the DataFrames
+            ``factors``, ``responses`` and ``coefficients``.
+
+        Examples
+        --------
+        >>> from contreg import datasets, pls
+        >>> summary = pls("octane ~ .", datasets.load("gasoline"), ncomp=3).summary()
+        >>> summary.factors["RMSE", "CV"].round(3).tolist()
+        [1.543, 1.328, 0.381, 0.258]
+        """
+        if not isinstance(max_terms, int | np.integer):
+            raise TypeError(f"max_terms={max_terms!r} is not a whole number, such as 50.")
+        coefficients = self._coefficients(max_terms)
+        return Summary(self._choice(), self._sample(), self._errors(), coefficients)
+
+    def plot(
+        self,
+        kind: Kind | None = None,
+        ax: Axes | None = None,
+        *,
+        response: str | None = None,
+        factors: int | tuple[int, ...] | list[int] | None = None,
+        color: Any = None,
+        bands: bool | None = None,
+    ) -> Axes | Figure:
+        """Draw an overview of the fit, or one kind of plot. Nothing calls ``show``.
+
+        Parameters
+        ----------
+        kind : str, optional
+            By default, an overview with the first four of these:
+
+            - "validation": RMSEP at each setting, with the choice marked
+            - "coefficients": the slopes, against wavelength for a spectrum
+            - "prediction": fitted and cross-validated values against observed ones
+            - "residuals": against fitted values, with a lowess curve
+            - "qq": the residuals against normal quantiles
+            - "surface": RMSEP over gamma and the number of factors
+            - "scores", "loadings", "biplot", "correlation": the factors
+            - "vip": each predictor's importance in the projection
+            - "shrinkage": the fit over least squares, along each principal component
+            - "outliers": each row's Q against its T², with their limits
+            - "trace": the slopes along gamma or delta, broken at jumps
+            - "delta": each factor's delta against gamma, broken at jumps
+        ax : matplotlib Axes, optional
+            Where to draw one kind. By default, a new figure.
+        response : str, optional
+            One of several responses. By default errors are pooled, and other plots show the first.
+        factors : int or sequence of int, optional
+            Counted from 1: two for "scores", "biplot" and "correlation", and any number for
+            "loadings" and "delta". By default, the first few.
+        color : column name or array, optional
+            A number or a label for each row, in plots that have a point for each.
+        bands : bool, optional
+            Whether the coefficients get 95% intervals. These cost a fit for each principal
+            component, so by default the overview has none, nor has data of rank above 500.
+
+        Returns
+        -------
+        Axes, or the Figure for the overview
+
+        Examples
+        --------
+        >>> from contreg import datasets, pls
+        >>> from matplotlib.figure import Figure
+        >>> fit = pls("octane ~ .", datasets.load("gasoline"))
+        >>> fit.plot("scores", Figure().subplots(), color="octane").get_xlabel()
+        'Factor 1 (71.0% of the predictors)'
+        """
+        from contreg.report.plots import kinds, subject
+
+        return kinds.plot(
+            subject.Subject(
+                fit=cast("Result", self),
+                choice=self._choice,
+                sample=self._sample(),
+                x_squares=self._tuning.problem.x_squares,
+                row=self._tuning.choice[0],
+                align=self._frame.align,
+                options=subject.Options(response, factors, color, bands),
+            ),
+            kind,
+            ax,
+        )
+
+    def _choice(self) -> Choice:
+        tuning, request, method = self._tuning, self._tuning.request, self._fit.method
+        lowest = selection.minimum(tuning.surface.pooled, tuning.ncomps)
+        return Choice(
+            title=method.title,
+            special_case=method.special_case(tuning.problem.q),
+            axis=request.axis,
+            place={"gamma": self.gamma, "delta": self.delta, "eta": self.eta},
+            values_tried=len(tuning.labels) if request.searches_values else 0,
+            ncomp=self.ncomp,
+            has_factors=method.has_factors,
+            ncomps_tried=tuning.ncomps if request.searches_ncomp else np.empty(0, int),
+            select=request.select,
+            minimum=(lowest[1], np.sqrt(tuning.surface.pooled[lowest])),
+            validation=tuning.study.description,
+        )
+
+    def _sample(self) -> Sample:
+        frame, design, study = self._frame, self._design, self._tuning.study
+        return Sample(
+            formula=self.formula,
+            predictors=design.predictors,
+            responses=design.responses,
+            rows=self.nobs,
+            missing=frame.n_missing,
+            excluded=frame.n_excluded,
+            weights=frame.weights,
+            intercept=design.intercept,
+            scaled=study.rescale or bool(np.any(study.problem.x_scale != 1)),
+            rescaled=study.rescale,
+        )
+
+    def _errors(self) -> Errors:
+        tuning, fit, problem = self._tuning, self._fit, self._tuning.problem
+        if fit.ncomp < tuning.ncomps[-1]:  # one more factor shows what the choice gave up
+            fit = fits.fit(problem, fit.method, fit.ncomp + 1) or fit
+        of_x, of_y = fit.explained_squares
+        if not fit.method.has_factors:
+            of_x, of_y = of_x.sum(keepdims=True), of_y.sum(axis=0, keepdims=True)
+        # Counting up from the residuals keeps the digits of an almost perfect fit.
+        left = np.vstack([of_y, fit.residual_squares])[::-1].cumsum(axis=0)[::-1]
+        return Errors(
+            x_explained=ratio(np.append(0, of_x.cumsum()), problem.x_squares.sum()),
+            training=np.maximum(left, 0) / problem.mass,
+            validated=tuning.surface.msep[tuning.choice[0], : len(left)],
+        )
+
+    def _coefficients(self, max_terms: int) -> Coefficients:
+        fit = self._fit
+        slopes, intercepts = fit.in_data_units()
+        values = np.vstack([intercepts, slopes]) if self._design.intercept else slopes
+        listed = self.ncomp > 0 and values.size <= max_terms
+        standardised = fit.slopes * fit.problem.deviations[:, None]
+        uncertainty = _gather_uncertainty(cast("Result", self)) if listed else None
+        return Coefficients(self._terms, values, standardised, uncertainty)
+
+
+def _gather_uncertainty(fit: Result) -> Uncertainty:
+    tables = {"std err": fit.bse}
+    if fit.is_least_squares:
+        tables |= {"t": fit.tvalues, "p": fit.pvalues}
+    columns = {name: table.to_numpy().reshape(len(table), -1) for name, table in tables.items()}
+    limits = fit.conf_int().to_numpy()
+    columns |= {"lower 95%": limits[:, 0::2], "upper 95%": limits[:, 1::2]}
+    figures = map(np.atleast_1d, (fit.df_model, fit.df_resid, fit.sigma))
+    return Uncertainty(columns, fit.is_least_squares, *figures)
