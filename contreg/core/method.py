@@ -113,6 +113,11 @@ class Method(ABC):
         """Whether the fit is linear in the q responses, at every value of the grid."""
         return False
 
+    @property
+    def has_fixed_filters(self) -> bool:
+        """Whether one response's scores span g_1(lam) y ... g_K(lam) y for g that ignore y."""
+        return False
+
     def max_ncomp(self, q: int) -> float:
         """How many factors exist, whatever the rank."""
         return np.inf

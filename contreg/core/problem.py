@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -67,6 +69,19 @@ class Problem:
             self.Z /= self.x_scale
             self.x_squares /= self.x_scale**2
         self.grain = (grain + EPS * np.abs(self.x_mean)) / self.x_scale
+
+    def with_responses(self, Y: np.ndarray) -> Problem:
+        """The same predictors, and what has been factorised from them, with other responses."""
+        other = copy.copy(self)
+        other.Y = np.array(Y, dtype=float, order="F")
+        other.y_mean, other.y_squares = other._centre(other.Y, 0.0)
+        vars(other).pop("cross", None)
+        for name, axes in vars(self).items():
+            if isinstance(axes, Spectrum):
+                left = axes.left
+                y = axes.coordinates(other.cross) if left is None else self.weigh(other.Y).T @ left
+                setattr(other, name, replace(axes, y=y))
+        return other
 
     def _centre(self, A: np.ndarray, grain: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
         """Centre A in place, zero its constant columns, and return means and sums of squares."""

@@ -49,6 +49,19 @@ class Surface:
                 predictions[splits.entries(fold[None])] = np.vstack(parts) + model[:, -1]
         return predictions
 
+    def press_by_fold(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Some folds (B,) at a time, with their weighted squared errors (B, G, K + 1, q)."""
+        study, splits, problem = self.study, self.study.splits, self.study.problem
+        for block in self.blocks or _blocks(study, self.method, self.msep.shape[1] - 1):
+            if _by_coefficients(study):
+                press = np.array(list(map(study.moments.press, block.folds, block.values)))
+            else:
+                rows, sizes = splits.rows[splits.entries(block.folds)], splits.sizes[block.folds]
+                squares = (block.values - problem.Y[rows, None, None]) ** 2
+                squares *= problem.weights[rows, None, None, None]
+                press = np.add.reduceat(squares, np.cumsum(sizes) - sizes)
+            yield block.folds, press
+
     def standard_error(self, row: int, ncomp: int) -> float:
         """The standard error of one model's pooled MSEP, with rows or groups as the units."""
         study, rows = self.study, self.study.splits.rows

@@ -87,6 +87,10 @@ class Continuum(Method):
             [[0], np.geomspace(lowest, 1, 141), np.logspace(0.05, 2, 40), [np.inf]]
         )
 
+    @property
+    def has_fixed_filters(self) -> bool:
+        return bool(np.all(self.values == 1))
+
     def is_linear(self, q: int) -> bool:
         return bool(np.all(np.isinf(self.values) | ((self.values == 0) & (q == 1))))
 

@@ -56,6 +56,10 @@ class FixedDelta(Method):
         beyond_pls = grids.delta_of(np.linspace(0.5, 1, 11), spectrum.largest)
         return np.concatenate([grids.deltas(spectrum), beyond_pls])
 
+    @property
+    def has_fixed_filters(self) -> bool:
+        return True
+
     def is_linear(self, q: int) -> bool:
         return q == 1 and not self.values.any()
 

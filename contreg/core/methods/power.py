@@ -29,6 +29,10 @@ class Power(Continuum):
     def title(self) -> str:
         return "Continuum power regression"
 
+    @property
+    def has_fixed_filters(self) -> bool:
+        return True
+
     def default_grid(self, problem: Problem) -> np.ndarray:
         return grids.POWERS
 
