@@ -17,6 +17,14 @@ def by_response(values: np.ndarray, index: pd.Index, responses: pd.Index) -> Lab
     return pd.DataFrame(values, index, responses, copy=True)
 
 
+def side_by_side(tables: dict[str, Any], index: pd.Index, responses: pd.Index) -> pd.DataFrame:
+    """Label named values (m, q) as columns, which for several responses are (response, name)."""
+    values = np.stack(list(tables.values()), axis=2).reshape(-1, len(responses) * len(tables))
+    several = len(responses) > 1
+    columns = pd.MultiIndex.from_product([responses, list(tables)]) if several else list(tables)
+    return pd.DataFrame(values, index, columns)
+
+
 def per_response(values: np.ndarray, responses: pd.Index) -> float | pd.Series:
     """Label one figure for each response (q,)."""
     return float(values[0]) if len(responses) == 1 else pd.Series(values, responses, copy=True)
