@@ -4,13 +4,19 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from contreg.formula import Design
-from contreg.results.labels import Labelled, ReadOnly, by_factor, by_response, ratio
+from contreg.inference.band import Band
+from contreg.inference.linearised import around
+from contreg.results.arguments import check_choice, check_share, row_weights
+from contreg.results.labels import Labelled, ReadOnly, by_factor, by_response, ratio, side_by_side
+
+Interval = Literal["prediction", "confidence"]
+IntervalMethod = Literal["calibrated", "linear", "jackknife+", "cv+"]
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,14 @@ class Model(ReadOnly, ABC):
     @property
     @abstractmethod
     def _equation(self) -> Equation: ...
+
+    @property
+    def _band(self) -> Band:
+        raise NotImplementedError
+
+    def _training_rows(self) -> tuple[np.ndarray, pd.Index, np.ndarray]:
+        """The centred predictors, their index and their weights."""
+        raise ValueError("A loaded model holds no training rows. Give the rows: predict(new).")
 
     @property
     def formula(self) -> str:
@@ -81,11 +95,69 @@ class Model(ReadOnly, ABC):
         X -= self._equation.x_mean
         return X, index
 
-    def predict(self, new: Any) -> Labelled:
-        """Predict each row of `new`."""
-        X, index = self._centred(new)
-        equation = self._equation
-        return by_response(X @ equation.slopes + equation.y_mean, index, self._design.responses)
+    def predict(
+        self,
+        new: Any = None,
+        *,
+        interval: Interval | None = None,
+        level: float = 0.95,
+        method: IntervalMethod = "calibrated",
+        weights: Any = None,
+    ) -> Labelled:
+        """Predict each row of `new`, with an interval if one is asked for.
+
+        Parameters
+        ----------
+        new : DataFrame, dict or Series, optional
+            By default, the rows of the fit. A row with a missing value gives NaN.
+        interval : {"prediction", "confidence"}, optional
+            For a new response, or for the mean response.
+        level : float
+        method : {"calibrated", "linear", "jackknife+", "cv+"}
+            "calibrated" is exact at least squares. Otherwise it takes its size from the held-out
+            errors, with an allowance for having chosen by them, and so includes bias. "linear"
+            uses `cov_params` and `sigma`, and ignores both bias and choice. "jackknife+" and
+            "cv+" are distribution-free prediction intervals, from leaving out each row (or each
+            of 1,000 parts) and each of the model's folds.
+        weights : number, Series or array, optional
+            A new response has the noise variance divided by its weight. By default 1, or for the
+            rows of the fit their own weights.
+
+        Returns
+        -------
+        Series or DataFrame
+            On the index of `new`. An interval gives the columns ``fit``, ``lower`` and ``upper``,
+            under each response's name if there are several.
+
+        Examples
+        --------
+        >>> from contreg import cr, datasets
+        >>> hald = datasets.load("hald")
+        >>> cr("y ~ .", hald, gamma=0, ncomp=1).predict(hald[:1], interval="prediction").round(4)
+               fit    lower    upper
+        0  78.4952  71.4722  85.5183
+        """
+        equation, responses = self._equation, self._design.responses
+        X, index, own_weights = self._training_rows() if new is None else (*self._centred(new), 1.0)
+        fit = X @ equation.slopes + equation.y_mean
+        if interval is None:
+            return by_response(fit, index, responses)
+        check_choice("interval", interval, Interval)
+        check_choice("method", method, IntervalMethod)
+        check_share("level", level, 0.95)
+        weights = row_weights(own_weights if weights is None else weights, index)
+        # The mean response is that of a row with no noise.
+        weights = weights if interval == "prediction" else np.full(len(X), np.inf)
+        lower, upper = self._limits(X, fit, weights, level, method)
+        return side_by_side({"fit": fit, "lower": lower, "upper": upper}, index, responses)
+
+    def _limits(
+        self, X: np.ndarray, fit: np.ndarray, weights: np.ndarray, level: float, method: str
+    ) -> np.ndarray:
+        """(2, m, q) for centred rows X (m, p) whose predictions are `fit` (m, q)."""
+        band = self._band
+        variances = band.variances(X) + band.sigma**2 / weights[:, None]
+        return around(fit, np.sqrt(variances), level, band.dof)
 
     def transform(self, new: Any) -> pd.DataFrame:
         """The factor scores of each row of `new`."""

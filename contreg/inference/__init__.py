@@ -1,0 +1,1 @@
+"""Degrees of freedom, standard errors, intervals and diagnostics. Arrays in, records out."""

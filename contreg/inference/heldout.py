@@ -1,0 +1,39 @@
+"""The size of a chosen model's errors on rows that it has not seen.
+
+Cross-validation measures that fairly for a model named beforehand. The winner among many owes
+part of its small error to luck, which new rows will not repeat.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from contreg.validation.tuning import Tuning
+
+_DRAWS = 400
+_UNITS = 200  # more folds than this are pooled, which bounds the memory
+
+
+def held_out_errors(tuning: Tuning) -> np.ndarray:
+    """The chosen model's errors (E, q) for each entry of the splits, as if at weight 1."""
+    problem, rows = tuning.problem, tuning.study.splits.rows
+    return problem.weigh(problem.Y[rows] - tuning.surface.held_out(*tuning.choice), rows)
+
+
+def optimism(tuning: Tuning) -> float:
+    """The factor by which choosing has made the mean squared error look too small.
+
+    The folds are resampled. Each draw picks its winner, which is then scored on the folds that
+    the draw missed. Nothing is refitted.
+    """
+    study, count = tuning.study, min(len(tuning.study.splits), _UNITS)
+    if count < 2 or len(tuning.labels) * len(tuning.ncomps) < 2:
+        return 1.0
+    press: np.ndarray = np.zeros((count, len(tuning.labels), len(tuning.ncomps)))
+    for folds, squares in tuning.surface.press_by_fold():
+        np.add.at(press, folds % count, squares.sum(axis=3)[:, :, tuning.ncomps])
+    press = press.reshape(count, -1)
+    draws = np.random.default_rng(study.seed).multinomial(count, np.ones(count) / count, _DRAWS)
+    winners, missed = np.argmin(draws @ press, axis=1), draws == 0
+    apparent = np.sum(missed @ press[:, np.argmin(press.sum(axis=0))])
+    return max(1.0, float(np.sum(missed * press.T[winners]) / apparent)) if apparent else 1.0
