@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,12 +19,14 @@ class Choice:
     special_case: str
     axis: str  # "gamma", "delta", "eta" or "criterion"
     place: dict[str, float]  # gamma, delta and eta; NaN for one that does not exist
+    row: int  # of the validation tables
     values_tried: int  # 0 if the value was given
     ncomp: int
     has_factors: bool
     ncomps_tried: np.ndarray  # empty if the number was given
     select: str
     minimum: tuple[int, float]  # the number of factors at the lowest RMSEP, and that RMSEP
+    one_se: Callable[[], float] | None  # the RMSEP that the rule allowed, if that rule chose
     validation: str
 
     def lines(self) -> dict[str, str]:
@@ -56,10 +59,8 @@ class Choice:
         among = f"{tried[0]} to {tried[-1]} tried"
         if best == self.ncomp:
             return f"{self.ncomp} (lowest cross-validated error; {among})"
-        return (
-            f"{self.ncomp} (fewest within one standard error of the minimum, "
-            f"{significant(error)} at {best}; {among})"
-        )
+        minimum = f"{significant(error)} at {best}"
+        return f"{self.ncomp} (fewest within one SE of the minimum, {minimum}; {among})"
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ class Sample:
     missing: int
     excluded: int
     weights: np.ndarray | None
+    deviations: np.ndarray  # (p,) standard deviations, in the data's units
     intercept: bool
     scaled: bool
     rescaled: bool  # in each fold

@@ -27,7 +27,7 @@ def shorten(text: object, width: int) -> str:
 
 def count(number: int, noun: str) -> str:
     """Such as "1 row" or "1,000 rows"."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def significant(value: float) -> str:
@@ -85,7 +85,7 @@ class Table:
 
     def body(self) -> list[tuple[list[str], bool]]:
         """The cells of each row that is shown, and whether it is the chosen one."""
-        rows, width = [], 28 // len(self.labels) + 2
+        rows, width = [], 28 // len(self.labels)
         for i in self.shown:
             if i is None:
                 rows.append(([GAP] + [""] * (len(self.header()) - 1), False))

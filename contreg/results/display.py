@@ -64,6 +64,7 @@ class Display(Fitted):
         factors: int | tuple[int, ...] | list[int] | None = None,
         color: Any = None,
         bands: bool | None = None,
+        standardize: bool | None = None,
     ) -> Axes | Figure:
         """Draw an overview of the fit, or one kind of plot. Nothing calls ``show``.
 
@@ -95,7 +96,11 @@ class Display(Fitted):
             A number or a label for each row, in plots that have a point for each.
         bands : bool, optional
             Whether the coefficients get 95% intervals. These cost a fit for each principal
-            component, so by default the overview has none, nor has data of rank above 500.
+            component, so by default they are left out of the overview, and where both the rows
+            and the predictors number over 500.
+        standardize : bool, optional
+            Whether "coefficients" and "trace" show slopes per standard deviation of each
+            predictor, or in the data's units. By default, per SD if the fit was scaled.
 
         Returns
         -------
@@ -107,9 +112,9 @@ class Display(Fitted):
         >>> from matplotlib.figure import Figure
         >>> fit = pls("octane ~ .", datasets.load("gasoline"))
         >>> fit.plot("scores", Figure().subplots(), color="octane").get_xlabel()
-        'Factor 1 (71.0% of the predictors)'
+        'Factor 1 (71% of the predictors)'
         """
-        from contreg.report.plots import kinds, subject
+        from contreg.report import kinds, subject
 
         return kinds.plot(
             subject.Subject(
@@ -117,9 +122,8 @@ class Display(Fitted):
                 choice=self._choice,
                 sample=self._sample(),
                 x_squares=self._tuning.problem.x_squares,
-                row=self._tuning.choice[0],
                 align=self._frame.align,
-                options=subject.Options(response, factors, color, bands),
+                options=subject.Options(response, factors, color, bands, standardize),
             ),
             kind,
             ax,
@@ -127,18 +131,25 @@ class Display(Fitted):
 
     def _choice(self) -> Choice:
         tuning, request, method = self._tuning, self._tuning.request, self._fit.method
-        lowest = selection.minimum(tuning.surface.pooled, tuning.ncomps)
+        errors = tuning.surface.pooled
+        lowest = selection.minimum(errors, tuning.ncomps)
+
+        def one_se() -> float:
+            return np.sqrt(errors[lowest] + tuning.surface.standard_error(*lowest))
+
         return Choice(
             title=method.title,
             special_case=method.special_case(tuning.problem.q),
             axis=request.axis,
             place={"gamma": self.gamma, "delta": self.delta, "eta": self.eta},
+            row=tuning.choice[0],
             values_tried=len(tuning.labels) if request.searches_values else 0,
             ncomp=self.ncomp,
             has_factors=method.has_factors,
             ncomps_tried=tuning.ncomps if request.searches_ncomp else np.empty(0, int),
             select=request.select,
-            minimum=(lowest[1], np.sqrt(tuning.surface.pooled[lowest])),
+            minimum=(lowest[1], np.sqrt(errors[lowest])),
+            one_se=one_se if request.select == "one-se" and len(tuning.ncomps) > 1 else None,
             validation=tuning.study.description,
         )
 
@@ -152,6 +163,7 @@ class Display(Fitted):
             missing=frame.n_missing,
             excluded=frame.n_excluded,
             weights=frame.weights,
+            deviations=study.problem.deviations * study.problem.x_scale,
             intercept=design.intercept,
             scaled=study.rescale or bool(np.any(study.problem.x_scale != 1)),
             rescaled=study.rescale,

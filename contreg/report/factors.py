@@ -1,0 +1,114 @@
+"""Maps in the plane of two factors: of the rows, of the predictors, and of both."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Circle
+
+from contreg.report import canvas, points
+from contreg.report.subject import Subject
+
+_ARROWS = 8
+_APART = 12  # degrees
+
+
+def scores(subject: Subject, ax: Axes) -> None:
+    """The rows on two factors, or the response against a single one."""
+    table = subject.fit.scores
+    factors = subject.factors(table.shape[1], 2)
+    if len(factors) == 1:
+        points.scatter(ax, table[factors[0]].to_numpy(), subject.observed, subject.colors)
+        ax.set(xlabel=_titles(subject, factors)[0], ylabel=subject.name)
+        return
+    x, y = table[_plane(subject, ax)].to_numpy().T
+    points.scatter(ax, x, y, subject.colors)
+
+
+def biplot(subject: Subject, ax: Axes) -> None:
+    """The scores, with arrows for the predictors that the two factors move most.
+
+    The scores have unit variance and the arrows carry the rest, so that an inner product is in
+    proportion to the two factors' part of a row's value.
+    """
+    pair = _plane(subject, ax)
+    rows = subject.fit.scores[pair].to_numpy()
+    spread = np.sqrt(np.average(rows**2, axis=0, weights=subject.sample.weights))
+    rows, tips = rows / spread, subject.fit.loadings[pair].to_numpy() * spread
+    lengths = np.hypot(*tips.T)
+    tips *= 0.9 * np.hypot(*rows.T).max() / lengths.max()
+    shown = np.argsort(-lengths) if subject.predictors.named else _distinct(tips)
+    points.scatter(ax, rows[:, 0], rows[:, 1], subject.colors)
+    color = canvas.RED if subject.colors is None else canvas.BLACK
+    for tip in tips[shown]:
+        ax.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": color, "shrinkA": 0})
+    ax.update_datalim(1.1 * tips[shown])
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.autoscale_view()
+    canvas.name_points(ax, subject.sample.predictors[shown], tips[shown], color)
+    if len(rows) <= points.MOST:
+        part = f"; {len(shown)} of {len(tips):,} predictors" * (len(shown) < len(tips))
+        canvas.remark(ax, f"scores per SD{part}")
+
+
+def _distinct(tips: np.ndarray) -> np.ndarray:
+    """The longest arrows that point different ways. Neighbours in a spectrum rarely do."""
+    arrows = tips @ [1, 1j]
+    lengths = np.abs(arrows)
+    shown: list[np.intp] = []
+    while len(shown) < _ARROWS and lengths.any():
+        shown.append(np.argmax(lengths))
+        lengths[np.abs(np.angle(arrows / arrows[shown[-1]], deg=True)) < _APART] = 0
+    return np.array(shown)
+
+
+def correlation(subject: Subject, ax: Axes) -> None:
+    """Each variable's correlations with two factors. On the circle, they explain all of it."""
+    fit, sample, scale, pair = subject.fit, subject.sample, subject.predictors, _plane(subject, ax)
+    weights = np.ones(sample.rows) if sample.weights is None else sample.weights
+    rows = fit.scores[pair].to_numpy()
+    Y = (fit.fittedvalues.to_numpy() + fit.resid.to_numpy()).reshape(sample.rows, -1)
+    Y = Y - np.average(Y, axis=0, weights=weights) * sample.intercept
+    lengths = np.sqrt(weights @ rows**2)
+    with np.errstate(invalid="ignore", divide="ignore"):  # a constant has no correlation
+        of_x = fit.loadings[pair].to_numpy() * lengths / np.sqrt(subject.x_squares)[:, None]
+        of_y = (Y.T * weights) @ rows / lengths / np.sqrt(weights @ Y**2)[:, None]
+    for radius, dashes in [(1, "-"), (0.5**0.5, "--")]:
+        ax.add_patch(Circle((0, 0), radius, fill=False, linestyle=dashes, **canvas.GUIDE))
+    ax.set(xlim=(-1.15, 1.15), ylim=(-1.15, 1.15), aspect="equal")
+    ax.set(xlabel=f"Correlation with factor {pair[0]}", ylabel=f"Correlation with factor {pair[1]}")
+    if scale.spectrum:
+        dots = ax.scatter(of_x[:, 0], of_x[:, 1], c=scale.positions, cmap="viridis", s=10, zorder=2)
+        ax.figure.colorbar(dots, ax=ax, label=scale.title)
+    else:
+        ax.scatter(*of_x.T, color=canvas.BLUE, **points.style(len(of_x)))
+    ax.scatter(*of_y.T, color=canvas.RED, marker="D", zorder=3)
+    named = len(of_x) if scale.named else 0
+    names = [*sample.responses[:12], *sample.predictors[:named]]
+    canvas.name_points(ax, names, np.vstack([of_y[:12], of_x[:named]]))
+    canvas.remark(ax, "circles: 50% and 100% explained; diamonds: responses")
+
+
+def _plane(subject: Subject, ax: Axes) -> list[int]:
+    """Label the axes with two factors, and return those."""
+    available = len(subject.fit.explained)
+    pair = subject.factors(available, 2)
+    if available < 2:
+        raise ValueError(
+            "This plot needs 2 factors, and the model has 1. Use plot('scores') or "
+            "plot('loadings'), or a model with more, such as cr(..., ncomp=2)."
+        )
+    if len(pair) != 2:
+        raise ValueError(
+            f"factors={subject.options.factors!r} must name 2 factors, such as (1, 2)."
+        )
+    ax.axhline(0, **canvas.FAINT)
+    ax.axvline(0, **canvas.FAINT)
+    x_title, y_title = _titles(subject, pair)
+    ax.set(xlabel=x_title, ylabel=y_title)
+    return pair
+
+
+def _titles(subject: Subject, factors: list[int]) -> list[str]:
+    shares = np.diff(subject.fit.explained.iloc[:, 0], prepend=0)
+    return [f"Factor {k} ({shares[k - 1]:.3g}% of the predictors)" for k in factors]
