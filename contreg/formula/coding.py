@@ -63,7 +63,9 @@ def lay_out(
     parts: dict[Any, None] = dict.fromkeys(chain.from_iterable(coded))
     computed = {*factors, *product(categorical, (False, True))}
     shared = _shared_names(parts, factors, columns)
-    sources, learned, names, widths = [], [], [], {}
+    learned: list[Learned | None] = []
+    names: list[str] = []
+    sources, widths = [], {}
     for is_computed, run in groupby(parts, computed.__contains__):
         if not is_computed:
             plain = tuple(map(columns.__getitem__, run))
@@ -75,13 +77,13 @@ def lay_out(
             factor = factors[part if isinstance(part, int) else part[0]]
             source, named = _source(factor, part, shared, rows)
             sources.append(source)
-            learned.append(factor.learned)  # type: ignore[arg-type]
+            learned.append(factor.learned)
             names += named
             widths[part] = source.width
     if max(map(len, coded), default=1) == 1:
-        return Layout(tuple(sources)), names, learned  # type: ignore[return-value]
+        return Layout(tuple(sources)), names, learned
     products, names = _products(coded, {part: widths.get(part, 1) for part in parts}, names, rows)
-    return Layout(tuple(sources), products), names, learned  # type: ignore[return-value]
+    return Layout(tuple(sources), products), names, learned
 
 
 def _coded_terms(

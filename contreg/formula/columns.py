@@ -23,7 +23,7 @@ def as_array(values: Any) -> Any:
     if isinstance(values, pd.api.extensions.ExtensionArray):
         return values
     if np.ma.isMaskedArray(values):
-        return np.where(np.ma.getmaskarray(values), None, values.data)
+        return np.array(values.tolist(), dtype=object)
     if type(getattr(values, "dtype", None)).__name__ == "Enum":  # polars' factor
         return pd.Categorical(values.to_list(), values.dtype.categories.to_list())
     array = np.asarray(values)

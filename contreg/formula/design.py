@@ -90,8 +90,7 @@ class Layout:
 
     @property
     def width(self) -> int:
-        plain = self.products is None
-        return sum(s.width for s in self.sources) if plain else len(self.products)  # type: ignore[arg-type]
+        return sum(s.width for s in self.sources) if self.products is None else len(self.products)
 
     def build(self, table: Table, values: Sequence[Any] | None = None) -> np.ndarray:
         """Make a fresh matrix from complete rows. `values` has what is already computed."""

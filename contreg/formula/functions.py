@@ -45,7 +45,13 @@ def _elementwise(function: Function, convert: Function = floats) -> Function:
 
 def _ufunc(ufunc: np.ufunc) -> Function:
     """Hide the arguments with which a ufunc writes into an array."""
-    return _elementwise((lambda x: ufunc(x)) if ufunc.nin == 1 else (lambda x, y: ufunc(x, y)))
+
+    def call(*args: Any) -> Any:
+        if len(args) != ufunc.nin:
+            raise ValueError(f"{ufunc.__name__} takes {ufunc.nin} argument{'s' * (ufunc.nin > 1)}")
+        return ufunc(*args)
+
+    return _elementwise(call)
 
 
 def _on_array(function: Function, keeps_names: bool = False, first: int = 0) -> Function:
@@ -146,7 +152,7 @@ LEARNERS: dict[str, Function] = {
 _SUMMARIES: dict[str, Function] = {
     "mean": transforms.mean,
     "var": transforms.variance,
-    "std": lambda x, w, ddof=1: np.sqrt(transforms.variance(x, w, ddof)),
+    "std": transforms.deviation,
     "sum": lambda x, w: w @ x,
     "min": lambda x, w: x.min(axis=0),
     "max": lambda x, w: x.max(axis=0),

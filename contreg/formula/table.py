@@ -205,7 +205,7 @@ def read(data: Any) -> Table:
     """Wrap a pandas or polars frame, a dict of columns or of scalars, or one row as a Series."""
     if isinstance(data, pd.DataFrame):
         # The public routes to a subset of the columns cost a second copy or 15 µs a column.
-        held = data._mgr  # type: ignore[attr-defined, unused-ignore]
+        held = data._mgr
         blocks = [block.values for block in held.blocks]
         return Table(_text(data.columns), data.index, blocks, held.blknos, held.blklocs)
     if isinstance(data, pd.Series):

@@ -24,6 +24,10 @@ def variance(x: np.ndarray, w: np.ndarray, ddof: int = 1) -> Any:
     return w @ (x - mean(x, w)) ** 2 / (w.sum() - ddof)
 
 
+def deviation(x: np.ndarray, w: np.ndarray, ddof: int = 1) -> Any:
+    return np.sqrt(variance(x, w, ddof))
+
+
 def quantile(x: np.ndarray, w: np.ndarray, q: Any = 0.5) -> Any:
     """Interpolate between order statistics, as NumPy and R do by default."""
     if x.ndim == 2:
@@ -43,7 +47,7 @@ def _counts(w: np.ndarray) -> np.ndarray:
 
 
 def _whole(value: Any, name: str, least: int) -> int:
-    if not isinstance(value, (int, float, np.number)) or value % 1 or value < least:
+    if not isinstance(value, (int, float, np.number)) or float(value) % 1 or value < least:
         raise ValueError(f"{name}={value!r} must be a whole number, {least} or more")
     return int(value)
 
