@@ -5,6 +5,7 @@ from contreg.api import cpr, cr, lsrr, pcr, pls, ridge
 from contreg.comparing import compare
 from contreg.results.comparison import Comparison
 from contreg.results.result import Result
+from contreg.results.saved import SavedModel, load
 from contreg.validation.folds import folds
 
 __version__ = "0.1.0"
@@ -12,11 +13,13 @@ __version__ = "0.1.0"
 __all__ = [
     "Comparison",
     "Result",
+    "SavedModel",
     "compare",
     "cpr",
     "cr",
     "datasets",
     "folds",
+    "load",
     "lsrr",
     "pcr",
     "pls",

@@ -23,7 +23,8 @@ class Linearised:
         self.tuning, self.fit, self.problem = tuning, tuning.fit, tuning.problem
         self.jacobian = jacobian(self.fit, tuning.study.progress)
         self.joint = len(self.jacobian) > 1
-        self.df_model = np.resize(np.einsum("jjii->j", self.jacobian), self.problem.q)
+        # Rounded, so that a projection spends a whole number.
+        self.df_model = np.resize(np.einsum("jjii->j", self.jacobian), self.problem.q).round(10)
         self.df_resid = self.problem.n - self.problem.intercept - self.df_model
         # The residuals of a fit that all but interpolates say nothing of the noise.
         self.saturated = self.df_resid < 1 - 1e-6

@@ -24,6 +24,8 @@ _RIVALS = 3  # local maxima of the scan that are refined
 _ELEMENTS = 1 << 21
 _GOLDEN = (3 - 5**0.5) / 2
 
+Judge = Callable[[Stage, np.ndarray], np.ndarray]  # the criterion at points u (N,) of the curve
+
 
 @dataclass(frozen=True, eq=False)
 class Criterion(Method):
@@ -84,7 +86,7 @@ class Criterion(Method):
         return w, delta
 
 
-def _maximise(judge: Callable[[Stage, np.ndarray], np.ndarray], stage: Stage) -> np.ndarray:
+def _maximise(judge: Judge, stage: Stage) -> np.ndarray:
     """Scan the curve, then refine the best few local maxima by golden section."""
     smallest = np.log(stage.lam.min(where=stage.lam > 0, initial=1.0))
     grid = np.concatenate(
@@ -122,4 +124,13 @@ def _maximise(judge: Callable[[Stage, np.ndarray], np.ndarray], stage: Stage) ->
         wall = np.where(better, best, trial)
         low, high = np.where(better == right, wall, low), np.where(better == right, high, wall)
         best, merit = np.where(better, trial, best), np.where(better, trial_merit, merit)
-    return best[np.lexsort((-merit, owner))[np.flatnonzero(place == 0)]]
+    return _polish(judge, stage, best[np.lexsort((-merit, owner))[np.flatnonzero(place == 0)]])
+
+
+def _polish(judge: Judge, stage: Stage, u: np.ndarray) -> np.ndarray:
+    """Comparing heights places a smooth top to half the digits. A Newton step finds the rest."""
+    h = 2e-3
+    far_left, left, at, right, far_right = (judge(stage, u + i * h) for i in range(-2, 3))
+    slope = (far_left - 8 * left + 8 * right - far_right) / 12
+    step = -h * slope / (left - 2 * at + right)
+    return np.where(np.abs(step) < 1e-5, u + step, u)  # a longer step means a kink
