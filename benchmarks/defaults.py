@@ -73,7 +73,7 @@ def held_out_errors(formula: str, frame: pd.DataFrame, splits: int, seed: int) -
         train, test = (frame.iloc[part] for part in rows)
         for name, method in METHODS.items():
             fit = method(formula, train, progress=False)
-            squares[name] += np.mean(np.square(fit.evaluate(test)["rmsep"]))
+            squares[name] += np.mean(np.square(fit.evaluate(test).loc["rmsep"]))
     return np.sqrt(squares / splits)
 
 

@@ -54,7 +54,8 @@ def compare(formula: str | Mapping[str, str], data: Any, **common: Unpack[Common
     if not isinstance(formula, Mapping):
         frame = options.frame(formula, data)
         return Comparison(_every_method(frame, options.study(frame), options.select))
-    fits, first = {}, None
+    fits: dict[tuple[str, str], Result] = {}
+    first = None
     for name, frame in _on_the_same_rows(formula, data, options).items():
         study = replace(options.study(frame), same_folds_as=first)
         first = first or study

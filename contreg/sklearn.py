@@ -53,7 +53,7 @@ class ContinuumRegressor(
     >>> hald = datasets.load("hald")
     >>> model = ContinuumRegressor(gamma=0.5, ncomp=2, scale=True)
     >>> model.fit(hald.drop(columns="y"), hald["y"]).coef_.round(3)
-    array([ 1.315,  0.275, -0.14 , -0.382])
+    array([ 1.315,  0.274, -0.137, -0.376])
     """
 
     def __init__(

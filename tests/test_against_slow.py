@@ -85,11 +85,15 @@ def test_routes_meant_for_large_data(monkeypatch, n, p, condition, scale, q):
 @pytest.mark.parametrize(("n", "p"), [(14, 30), (30, 5)])
 def test_repeated_rows_and_a_row_of_leverage_one(n, p, condition):
     X, Y = spread(np.random.default_rng(1), n, p, condition=condition)
-    X[1], X[:, 0] = X[2], np.arange(n) == 5
-    for gamma in (0, 0.3, 1, 2):
-        check(cr(*framed(X, Y), gamma, 3), X, Y, gamma=gamma)
-    for delta in (0.0, 0.01):
-        check(ridge(*framed(X, Y), delta), X, Y, delta=delta, method="ridge")
+    rest = np.arange(n) != 5
+    X[1], X[:, 0] = X[2], ~rest
+    cases = [(cr(*framed(X, Y), g, 3), {"gamma": g}) for g in (0, 0.3, 1, 2)]
+    cases += [(ridge(*framed(X, Y), d), {"delta": d, "method": "ridge"}) for d in (0.0, 0.01)]
+    for fit, settings in cases:
+        held = slow.cross_validate(X, Y, fit.ncomp, splits_of(fit), **settings)[-1]
+        # Without row 5 the first column is constant, and must count for exactly nothing.
+        held[5] = slow.fit(X[rest, 1:], Y[rest], fit.ncomp, **settings).predict(X[5:6, 1:])[-1]
+        assert gap(fit.cv.predictions, held) < 1e-6
 
 
 def test_a_grid_gives_what_its_values_give_alone():

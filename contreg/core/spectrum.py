@@ -99,7 +99,7 @@ def from_kernel(
 
 def triangle(A: np.ndarray) -> np.ndarray:
     """The R of a QR decomposition."""
-    return np.linalg.qr(A, mode="r")
+    return np.asarray(np.linalg.qr(A, mode="r"))
 
 
 def from_root(root: np.ndarray, y: np.ndarray, noise: np.ndarray) -> Spectrum:

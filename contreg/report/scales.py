@@ -54,8 +54,9 @@ class ContinuumScale:
             return values
         size = np.log10(np.abs(np.where(values == 0, 1, values)))
         middle = self._high + self._step
-        places = [self._low - self._step, middle, middle + self._step + self._far - size]
-        return np.select([values == 0, np.isinf(values), values < 0], places, size)
+        places = np.where(values < 0, middle + self._step + self._far - size, size)
+        places = np.where(np.isinf(values), middle, places)
+        return np.where(values == 0, self._low - self._step, places)
 
     def label(self, axis: Axis, name: str) -> None:
         """Put ticks and a name on the axis."""

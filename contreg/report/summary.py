@@ -87,7 +87,8 @@ class Summary:
         baseline = "the mean" if self._sample.intercept else "zero"
         validated = self._errors.validated.mean(axis=1)
         if not choice.ncomp and len(choice.ncomps_tried) > 1:
-            notes.append(f"Zero factors won: {baseline} predicts as well as any model tried.")
+            margin = ", to within one SE" * (choice.minimum[0] > 0)
+            notes.append(f"Zero factors won: {baseline} predicts as well as any model{margin}.")
         elif not choice.ncomp:
             notes.append(f"With zero factors every slope is 0, and the prediction is {baseline}.")
         elif validated[choice.ncomp] >= validated[0]:
@@ -113,7 +114,9 @@ class Summary:
         ]
         rows = range(len(training))
         shown = rows if len(rows) <= _FACTOR_ROWS else [*rows[:3], None, *rows[4 - _FACTOR_ROWS :]]
-        return Table({"ncomp": rows}, columns, shown, chosen=ncomp)
+        axis = self._choice.axis
+        caption = f"At {axis} {self._choice.place[axis]:.4g}" if self._choice.values_tried else ""
+        return Table({"ncomp": rows}, columns, shown, caption * (len(rows) > 1), ncomp)
 
     def _response_table(self) -> Table:
         errors, responses, ncomp = self._errors, self._sample.responses, self._choice.ncomp
@@ -152,13 +155,13 @@ class Summary:
         columns = [Column("coef", slopes[:, 0]), Column("per SD", standardised[:, 0])]
         caption = "Slopes"
         if len(rows) < len(sizes):
-            caption = f"The {len(rows)} largest of {len(sizes):,} slopes, per SD"
+            caption = f"The {len(rows)} largest of {len(sizes):,} slopes (per SD)"
         if len(responses) > 1:
             columns = [Column(y, slopes[:, j]) for j, y in enumerate(responses[:_SIDE_BY_SIDE])]
-            caption = caption.replace(", per SD", "")
+            caption = caption.removesuffix(" (per SD)")
         if len(responses) > _SIDE_BY_SIDE:
             caption += f" for {_SIDE_BY_SIDE} of {len(responses):,} responses"
-        return Table({"term": predictors}, columns, rows.tolist(), f"{caption}; params has all")
+        return Table({"term": predictors}, columns, rows.tolist(), f"{caption}; all are in params")
 
 
 def _gain(errors: np.ndarray) -> np.ndarray:

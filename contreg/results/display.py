@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 
 from contreg.core import fit as fits
+from contreg.core.fit import Fit
 from contreg.report.facts import Choice, Coefficients, Errors, Sample, Uncertainty
 from contreg.report.summary import Summary
 from contreg.results.fitted import Fitted
@@ -52,8 +54,9 @@ class Display(Fitted):
         """
         if not isinstance(max_terms, int | np.integer):
             raise TypeError(f"max_terms={max_terms!r} is not a whole number, such as 50.")
-        coefficients = self._coefficients(max_terms)
-        return Summary(self._choice(), self._sample(), self._errors(), coefficients)
+        fit = self._one_further()
+        coefficients = self._coefficients(fit, max_terms)
+        return Summary(self._choice(fit), self._sample(), self._errors(fit), coefficients)
 
     def plot(
         self,
@@ -119,7 +122,7 @@ class Display(Fitted):
         return kinds.plot(
             subject.Subject(
                 fit=cast("Result", self),
-                choice=self._choice,
+                choice=lambda: self._choice(self._fit),
                 sample=self._sample(),
                 x_squares=self._tuning.problem.x_squares,
                 align=self._frame.align,
@@ -129,8 +132,26 @@ class Display(Fitted):
             ax,
         )
 
-    def _choice(self) -> Choice:
-        tuning, request, method = self._tuning, self._tuning.request, self._fit.method
+    @property
+    def _shown_row(self) -> int:
+        """The chosen row of the grid. Zero factors have none, so then the best rival's."""
+        tuning = self._tuning
+        row, ncomp = tuning.choice
+        return row if ncomp else selection.minimum(tuning.surface.pooled, tuning.ncomps)[0]
+
+    def _one_further(self) -> Fit:
+        """The fit with one more factor, if that was tried, to show what the choice gave up.
+
+        The model is its first factors, so a summary of a large problem needs no second fit.
+        """
+        tuning, ncomp = self._tuning, self._tuning.choice[1]
+        if ncomp == tuning.ncomps[-1]:
+            return self._fit
+        method = tuning.method.at([tuning.method.values[self._shown_row]])
+        return fits.fit(tuning.problem, method, ncomp + 1) or self._fit
+
+    def _choice(self, fit: Fit) -> Choice:
+        tuning, request, method = self._tuning, self._tuning.request, fit.method
         errors = tuning.surface.pooled
         lowest = selection.minimum(errors, tuning.ncomps)
 
@@ -141,10 +162,10 @@ class Display(Fitted):
             title=method.title,
             special_case=method.special_case(tuning.problem.q),
             axis=request.axis,
-            place={"gamma": self.gamma, "delta": self.delta, "eta": self.eta},
-            row=tuning.choice[0],
+            place={"gamma": fit.gamma, "delta": fit.delta, "eta": fit.eta},
+            row=self._shown_row,
             values_tried=len(tuning.labels) if request.searches_values else 0,
-            ncomp=self.ncomp,
+            ncomp=tuning.choice[1],
             has_factors=method.has_factors,
             ncomps_tried=tuning.ncomps if request.searches_ncomp else np.empty(0, int),
             select=request.select,
@@ -169,10 +190,8 @@ class Display(Fitted):
             rescaled=study.rescale,
         )
 
-    def _errors(self) -> Errors:
-        tuning, fit, problem = self._tuning, self._fit, self._tuning.problem
-        if fit.ncomp < tuning.ncomps[-1]:  # one more factor shows what the choice gave up
-            fit = fits.fit(problem, fit.method, fit.ncomp + 1) or fit
+    def _errors(self, fit: Fit) -> Errors:
+        tuning, problem = self._tuning, fit.problem
         of_x, of_y = fit.explained_squares
         if not fit.method.has_factors:
             of_x, of_y = of_x.sum(keepdims=True), of_y.sum(axis=0, keepdims=True)
@@ -181,14 +200,16 @@ class Display(Fitted):
         return Errors(
             x_explained=ratio(np.append(0, of_x.cumsum()), problem.x_squares.sum()),
             training=np.maximum(left, 0) / problem.mass,
-            validated=tuning.surface.msep[tuning.choice[0], : len(left)],
+            validated=tuning.surface.msep[self._shown_row, : len(left)],
         )
 
-    def _coefficients(self, max_terms: int) -> Coefficients:
-        fit = self._fit
+    def _coefficients(self, fit: Fit, max_terms: int) -> Coefficients:
+        ncomp = self._tuning.choice[1]
+        if fit.ncomp > ncomp:
+            fit = replace(fit, slopes=fit.directions[:ncomp].T @ fit.y_loadings[:ncomp])
         slopes, intercepts = fit.in_data_units()
         values = np.vstack([intercepts, slopes]) if self._design.intercept else slopes
-        listed = self.ncomp > 0 and values.size <= max_terms
+        listed = ncomp > 0 and values.size <= max_terms
         standardised = fit.slopes * fit.problem.deviations[:, None]
         uncertainty = _gather_uncertainty(cast("Result", self)) if listed else None
         return Coefficients(self._terms, values, standardised, uncertainty)

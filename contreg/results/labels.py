@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-Labelled = pd.Series | pd.DataFrame
+Labelled: TypeAlias = pd.Series | pd.DataFrame
 
 
 def by_response(values: np.ndarray, index: pd.Index, responses: pd.Index) -> Labelled:

@@ -42,6 +42,7 @@ def test_a_search_is_explained_and_shows_the_next_factor():
     fit = pls("octane ~ .", GASOLINE)
     errors = fit.cv.rmsep.loc[1]
     assert f"within one SE of the minimum, {errors.min():.4f} at {errors.idxmin()}" in words(fit)
+    assert_allclose(fit.summary().coefficients["coef"], fit.params, rtol=1e-8)
     last, further = fit.summary().factors.iloc[-1], fit.at(ncomp=fit.ncomp + 1)
     assert_allclose(last["Variance explained (%)"], further.explained.iloc[-1])
     assert_allclose(last["RMSE"], [np.sqrt(np.mean(further.resid**2)), errors[further.ncomp]])
@@ -115,6 +116,13 @@ def test_noise_is_called_noise():
     assert fit.ncomp == 0
     assert "the mean predicts as well as any model" in words(fit)
     assert "the mean predicts as well as this model" in words(fit.at(ncomp=10))
+
+
+def test_zero_factors_are_shown_beside_their_best_rival():
+    fit = cr("cbind(Weight, Waist, Pulse) ~ .", datasets.load("linnerud"))
+    assert fit.ncomp == 0
+    assert_allclose(fit.summary().factors["RMSE", "CV"], fit.cv.rmsep.min()[:2])
+    assert "as well as any model, to within one SE" in words(fit)
 
 
 def test_names_stay_text():

@@ -67,7 +67,8 @@ def above_pls(
     x, residual, w = roots.solve(equations, start, bracket, slope, tolerance(gamma))
     mu = floor * np.exp(x)
     score = stage.root * w
-    for row in np.flatnonzero(~(np.abs(residual) <= 1e-9)):
+    # A large gamma magnifies the residual, but not the error in the direction.
+    for row in np.flatnonzero(~(np.abs(residual) <= 1e-9 + 1e-13 * gamma)).tolist():
         score[row] = _corner(stage, row, mu[row], deflate)
     return score, -mu
 

@@ -24,8 +24,7 @@ def eta_of(delta: np.ndarray, largest: float) -> np.ndarray:
 
 def deltas(spectrum: Spectrum) -> np.ndarray:
     """Zero, then ridge constants from far below the spectrum to far above it."""
-    ends = spectrum.largest * np.array([0.01 / spectrum.condition, 100.0])
-    return np.append(0.0, np.geomspace(*ends, 80))
+    return np.append(0.0, spectrum.largest * np.geomspace(0.01 / spectrum.condition, 100.0, 80))
 
 
 def gammas(spectrum: Spectrum) -> np.ndarray:

@@ -69,7 +69,7 @@ class Resolvent:
         coefficients = np.empty(moments.shape[1:])
         coefficients[: self.q] = mix.T
         for i in range(self.q, len(moments)):
-            coefficients[i] = -np.vecdot(moments[i, :i], coefficients[:i], axis=0) / moments[i, i]
+            coefficients[i] = -np.vecdot(moments[i, :i].T, coefficients[:i].T) / moments[i, i]
         w = combine(np.ascontiguousarray(coefficients.T), damped)
         gain = np.einsum("ni,ijn,nj->n", mix, explained, mix)
         return Direction(w, gain, np.vecdot(w, w), moments.diagonal().T[self.q :])

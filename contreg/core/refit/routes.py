@@ -125,7 +125,9 @@ class Routes:
             FOLD_CONDITION,
             floor,
         )
-        return spectrum and self._reduced(spectrum, problem.Z[self._tested(fold)], mean, scale)
+        if spectrum is None:
+            return None
+        return self._reduced(spectrum, problem.Z[self._tested(fold)], mean, scale)
 
     @cached_property
     def _whitened(self) -> tuple[Moments, np.ndarray]:
