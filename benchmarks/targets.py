@@ -4,6 +4,7 @@ contreg always starts from a formula and a frame, as its users do, and pays for 
 design; the peers start from arrays.
 """
 
+import compileall
 import io
 import multiprocessing
 import resource
@@ -125,6 +126,8 @@ def summary(data: Data) -> Iterator[Row]:
 
 def import_time() -> Iterator[Row]:
     """Import contreg in a new interpreter, and the libraries that it cannot do without."""
+    # As pip does on installing. Otherwise the time would be that of compiling the source.
+    compileall.compile_dir(contreg.__path__[0], quiet=1)
     statements = ["from contreg import cr", "import pandas, patsy, scipy.linalg"]
     script = "from time import perf_counter as now; start = now(); {}; print(now() - start)"
     rounds = [

@@ -140,7 +140,7 @@ class Table:
                 if type(tile) is not np.ndarray:
                     missing |= tile.isna().to_numpy()
                     infinite |= tile.dtype == float and np.isinf(tile.to_numpy())
-                elif tile.dtype.kind == "f" and not np.isfinite(tile.sum()):
+                elif tile.dtype.kind == "f" and not _surely_finite(tile):
                     missing[rows] |= np.isnan(tile).any(axis=0)
                     infinite[rows] |= np.isinf(tile).any(axis=0)
         return missing, infinite
@@ -199,6 +199,12 @@ class Table:
             for first in range(0, len(self.rows), step):
                 rows = slice(first, first + step)
                 yield columns, rows, tile[:, self.rows[rows]]
+
+
+def _surely_finite(tile: np.ndarray) -> bool:
+    """A sum shows any NaN or infinity, and BLAS takes it fastest."""
+    sums = tile if len(tile) == 1 else np.ones(len(tile), tile.dtype) @ tile
+    return bool(np.isfinite(sums.sum()))
 
 
 def read(data: Any) -> Table:

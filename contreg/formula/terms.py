@@ -36,7 +36,7 @@ def interpret(text: str, resolver: Resolver, reserved: Iterable[int]) -> Formula
     left_text, right_text = sides(text)
     table, width = resolver.table, len(resolver.table.names)
     left = _responses(left_text, resolver)
-    unnamed = [j for j, name in enumerate(table.names) if name[:9] == "Unnamed: " or not name]
+    unnamed = _unnamed(table.names)
     blank = [j for j in unnamed if table.column(j).isna().all()]
     in_dot = np.ones(len(table.names), dtype=bool)
     in_dot[[*left.used, *reserved, *blank, *range(width, len(in_dot))]] = False
@@ -64,6 +64,13 @@ def interpret(text: str, resolver: Resolver, reserved: Iterable[int]) -> Formula
             f"- {diagnosis.quoted(table.names[j])} in the formula."
         )
     return Formula(left, right, total.intercept is not False, operands.named)
+
+
+def _unnamed(names: list[str]) -> list[int]:
+    """Return the positions of the columns that had no heading in their file."""
+    if all(names) and "Unnamed: " not in "".join(names):
+        return []
+    return [j for j, name in enumerate(names) if not name or name.startswith("Unnamed: ")]
 
 
 def _label(text: str) -> str:

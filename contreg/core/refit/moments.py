@@ -9,6 +9,9 @@ import numpy as np
 from contreg.core.problem import Problem
 from contreg.core.refit.splits import Splits
 
+_RUN = 1000  # rows with which a cross product runs at full speed
+_FEW = 256  # rows that stay in cache
+
 
 class Moments:
     """Weighted cross products of [Z, Y, 1], or of [Z @ whitening, Y, 1].
@@ -27,34 +30,46 @@ class Moments:
         """Whether the test sets' cross products are smaller than their rows."""
         return len(self.splits.rows) > len(self.splits) * (self.problem.p + self.problem.q)
 
+    def _block(self, rows: np.ndarray | slice) -> np.ndarray:
+        """The weighted rows themselves, in the memory order of Z."""
+        problem, Z, m = self.problem, self.problem.Z, self.width
+        Y, by_column = problem.Y[rows], Z.flags.f_contiguous
+        block = np.empty((len(Y), m + problem.q + 1), order="F" if by_column else "C")
+        if self.whitening is not None:
+            block[:, :m] = Z[rows] @ self.whitening
+        elif isinstance(rows, slice):
+            block[:, :m] = Z[rows]
+        elif by_column:  # much faster than indexing
+            np.take(Z.T, rows, axis=1, out=block.T[:m], mode="clip")
+        else:
+            for start in range(0, len(rows), _FEW):
+                block[start : start + _FEW, :m] = Z[rows[start : start + _FEW]]
+        block[:, m:-1], block[:, -1] = Y, 1.0
+        return problem.weigh(block, rows)
+
     def _of(self, rows: np.ndarray | None) -> np.ndarray:
-        problem, m = self.problem, self.width
-        total = np.zeros((m + problem.q + 1,) * 2)
-        for slab in problem.slabs(rows):
-            Y = problem.Y[slab]
-            block = np.empty((len(Y), len(total)), order="F")
-            if self.whitening is not None:
-                block[:, :m] = problem.Z[slab] @ self.whitening
-            elif isinstance(slab, slice) or not problem.Z.flags.f_contiguous:
-                block[:, :m] = problem.Z[slab]
-            else:  # much faster than indexing when the columns are contiguous
-                np.take(problem.Z.T, slab, axis=1, out=block.T[:m], mode="clip")
-            block[:, m:-1], block[:, -1] = Y, 1.0
-            block = problem.weigh(block, slab)
+        total = np.zeros((self.width + self.problem.q + 1,) * 2)
+        for block in map(self._block, self.problem.slabs(rows)):
             total += block.T @ block
         return total
 
     @cached_property
-    def _tests(self) -> list[np.ndarray]:
-        # Random folds are interleaved. Taking a piece of each in turn reads the same stretch of
-        # memory for all of them, while it is in cache.
-        splits = self.splits
-        count = min(len(list(self.problem.slabs())), 1 + splits.sizes.min() // (2 * self.width))
-        pieces = [np.array_split(splits.test(fold), count) for fold in range(len(splits))]
-        sums = [self._of(parts[0]) for parts in pieces]
-        for i in range(1, count):
-            for total, parts in zip(sums, pieces, strict=True):
-                total += self._of(parts[i])
+    def _tests(self) -> np.ndarray:
+        # Random folds are interleaved, so gathering one would read nearly all of Z. One stretch of
+        # rows is gathered for all the folds at once.
+        splits, size = self.splits, self.width + self.problem.q + 1
+        stretch = len(splits) * max(_RUN, 4 * size)
+        order = np.argsort(splits.rows // stretch, kind="stable")
+        folds = np.repeat(np.arange(len(splits)), splits.sizes)[order]
+        sums, step = np.zeros((len(splits), size, size)), min(stretch, 10 * max(_RUN, size))
+        for start in range(0, len(order), step):
+            block, owners = (
+                self._block(splits.rows[order[start : start + step]]),
+                folds[start : start + step],
+            )
+            cuts = np.flatnonzero(np.diff(owners)) + 1
+            for fold, run in zip(owners[np.append(0, cuts)], np.split(block, cuts), strict=True):
+                sums[fold] += run.T @ run
         return sums
 
     def test(self, fold: int) -> np.ndarray:

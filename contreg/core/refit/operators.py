@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -32,50 +33,55 @@ class Products:
 
     def __init__(self, job: Job) -> None:
         self.job, self.problem = job, job.problem
-        n, p = self.problem.n, self.problem.p
-        # A pass over the data takes as long as a dozen columns of a large matrix product.
-        worth_squaring = 4 * job.ncomp * (len(job.splits) + 12) > min(n, p)
-        self.squeezed = worth_squaring and p > n and not job.rescale
-        self.features = self._square_root() if self.squeezed else self.problem.Z
+        n, p, folds = self.problem.n, self.problem.p, len(job.splits)
+        # In passes over the data: a product with many vectors takes one for each dozen of them.
+        squaring = min(n, p) / 12 * (1 + (n / p if p > n else 0))
+        worth_squaring = 2 * job.ncomp * (1 + folds / 12) > squaring
+        self.features = self.problem.Z
+        self._root: np.ndarray | None = None
+        if worth_squaring and p > n and not job.rescale:
+            self._squeeze()
         width, tested = self.features.shape[1], int(job.splits.sizes.max())
         self.elements = 2 * job.ncomp * width * self.problem.q + tested * width * job.predicts
         if not (worth_squaring and width <= n and job.splits.trains is None):
-            self._parts, self.elements = self._by_rows, (self.elements + 2 * n) // 16
+            self._form, self.elements = Products._by_rows, (self.elements + 2 * n) // 16
         elif tested > width:
-            self._parts, self.elements = self._by_moments, self.elements + width**2
+            self._form, self.elements = Products._by_moments, self.elements + width**2
         else:
-            self._parts, self.elements = self._by_downdate, self.elements // 4 + tested * width
+            self._form, self.elements = Products._by_downdate, self.elements // 4 + tested * width
+            if job.predicts and not job.rescale and folds * job.ncomp > 8 * width:
+                self._diagonalise()
         if not job.predicts:
             self.elements += job.ncomp * self.problem.q * p // 4
 
-    def _square_root(self) -> np.ndarray:
-        """n features with the same inner products as the p predictors."""
-        kernel = self.problem.kernel.copy()
+    def _squeeze(self) -> None:
+        """Take n features with the same inner products as the p predictors."""
+        problem, kernel = self.problem, self.problem.kernel
         size = np.trace(kernel)
         # A constant feature fills the null direction that centring made, and each training set
         # centres it away. A shift at the level of rounding covers repeated rows.
-        kernel += self.problem.intercept * size / len(kernel) ** 2
+        kernel = kernel + problem.intercept * size / len(kernel) ** 2
         kernel[np.diag_indices_from(kernel)] += 2 * EPS * size
-        try:
-            root = np.linalg.cholesky(kernel)
-        except np.linalg.LinAlgError:
-            self.squeezed = False
-            return self.problem.Z
-        self._root = root
-        return root - self.problem.intercept * (self.problem.weights @ root) / self.problem.mass
+        with suppress(np.linalg.LinAlgError):
+            self._root = root = np.linalg.cholesky(kernel)
+            self.features = root - problem.intercept * (problem.weights @ root) / problem.mass
+
+    def _diagonalise(self) -> None:
+        """Turn the features to the axes of S, where a product with it costs next to nothing."""
+        gram, cross = self._whole
+        lam, axes = np.linalg.eigh(gram)
+        self.features, self._whole = self.features @ axes, (lam, cross @ axes)
+        self.elements *= 3
 
     def lift(self, slopes: np.ndarray) -> np.ndarray:
         """From slopes on the features (..., m) to slopes on Z (..., p)."""
-        if not self.squeezed:
+        if self._root is None:
             return slopes
-        return times(times(slopes, self._inverse_root), self.problem.Z)
-
-    @cached_property
-    def _inverse_root(self) -> np.ndarray:
-        return np.linalg.inv(self._root)
+        on_rows = np.linalg.solve(self._root.T, slopes.reshape(-1, slopes.shape[-1]).T).T
+        return (on_rows @ self.problem.Z).reshape(*slopes.shape[:-1], -1)
 
     def operator(self, folds: np.ndarray) -> Operator:
-        multiply, cross, mean, diagonal = self._parts(folds)
+        multiply, cross, mean, diagonal = self._form(self, folds)
         whole = self.problem.x_squares
         if not self.job.rescale:
             return Operator(multiply, cross, mean, None, whole.sum())
@@ -116,7 +122,8 @@ class Products:
 
     @cached_property
     def _whole(self) -> tuple[np.ndarray, np.ndarray]:
-        if not self.squeezed:
+        """The features' S, or once diagonalised its eigenvalues, and their Y'WZ."""
+        if self._root is None:
             return self.problem.gram, self.problem.cross
         weighted = self.problem.weigh(self.features)
         return weighted.T @ weighted, self.problem.weigh(self.problem.Y).T @ weighted
@@ -138,7 +145,7 @@ class Products:
         (out, mean), out_y = left_out(self.features[rows]), left_out(problem.Y[rows])[0]
 
         def multiply(vectors: np.ndarray) -> np.ndarray:
-            product = vectors @ gram
+            product = vectors @ gram if gram.ndim == 2 else vectors * gram
             product -= combine(np.vecdot(out, vectors[:, None]), out)
             return product
 
