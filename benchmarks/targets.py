@@ -135,7 +135,7 @@ def import_time() -> Iterator[Row]:
             float(subprocess.check_output([sys.executable, "-c", script.format(s)]))
             for s in statements
         ]
-        for _ in range(5)
+        for _ in range(15)
     ]
     ours, floor = map(Timing, statements, np.min(rounds, axis=0))
     yield versus(ours.name, ours, floor, 1.3)

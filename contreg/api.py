@@ -11,6 +11,7 @@ from contreg.core.method import Method
 from contreg.core.methods.fixed_delta import LeastSquaresRidge
 from contreg.core.methods.power import Power
 from contreg.core.methods.ridge import Ridge
+from contreg.formula.scope import UserFunction
 from contreg.options import Common, Options, takes_common
 from contreg.results.result import Result
 from contreg.validation.request import (
@@ -89,6 +90,8 @@ def cr(
     (1.3149, 26.7)
     """
     axis, values = the_one_given(gamma=gamma, delta=delta, eta=eta, criterion=criterion)
+    if callable(criterion):  # so that a lambda pickles with the result
+        criterion = UserFunction("criterion", criterion)
     method = continuum_method(axis or "gamma", deflate, criterion)
     return _run(formula, data, method, axis or "gamma", values, ncomp, common)
 

@@ -12,19 +12,23 @@ T = TypeVar("T")
 _PATIENCE = 1.5  # seconds
 
 
+def _is_long(elapsed: float, done: int, total: int) -> bool:
+    """Whether the work has lasted a while, and enough is left for a bar to be read."""
+    return elapsed > _PATIENCE and elapsed * (total - done) > _PATIENCE / 3 * done
+
+
 def track(
     items: Iterable[T], total: int, label: str, mode: Mode, size: Callable[[T], int] = lambda _: 1
 ) -> Iterator[T]:
     """Pass `items` on, counting each as `size(item)` of `total` fits."""
-    deadline = time.monotonic() + {"auto": _PATIENCE, True: -1.0, False: float("inf")}[mode]
-    done, bar = 0, None
+    start, done, bar = time.monotonic(), 0, None
     try:
         for item in items:
             yield item
             done += size(item)
             if bar is not None:
                 bar.update(size(item))
-            elif time.monotonic() > deadline and (done < total or mode is True):
+            elif _is_long(time.monotonic() - start, done, total) if mode == "auto" else mode:
                 from tqdm import tqdm
 
                 bar = tqdm(total=total, initial=done, desc=label, unit="fit", leave=False)

@@ -19,10 +19,6 @@ FORMULAS = {
 DATA = {name: datasets.load(name) for name in FORMULAS}
 
 
-def _root_variance(r2, var):
-    return r2 * var**0.5
-
-
 # One fixed model of each kind.
 METHODS = {
     "ols": partial(cr, gamma=0, ncomp=1),
@@ -32,7 +28,7 @@ METHODS = {
     "pcr": partial(pcr, ncomp=2),
     "deflated": partial(cr, gamma=0.4, ncomp=2, deflate=True),
     "delta": partial(cr, delta=2.0, ncomp=2),
-    "criterion": partial(cr, criterion=_root_variance, ncomp=1),
+    "criterion": partial(cr, criterion=lambda r2, var: r2 * var**0.5, ncomp=1),
     "cpr": partial(cpr, gamma=0.5, ncomp=2),
     "ridge": partial(ridge, delta=2.0),
     "lsrr": partial(lsrr, delta=2.0),

@@ -72,10 +72,13 @@ class Collinearity:
     def __repr__(self) -> str:
         largest = self.vif.dropna().nlargest(_SHOWN)
         listed = ", ".join(f"{name} {value:.4g}" for name, value in largest.items())
+        listed += ", ..." * bool(self.vif.count() > _SHOWN)
+        if self.vif.min() == np.inf:
+            listed = "infinite for every predictor"
         lines = [
             f"Collinearity of {len(self.vif)} predictors, of rank {len(self.condition_indices)}",
             f"Largest condition index: {self.condition_indices.max():.4g}",
-            f"Variance inflation: {listed}" + ", ..." * bool(self.vif.count() > _SHOWN),
+            f"Variance inflation: {listed}",
             f"Dependencies (condition index above {self.threshold:g}): {self.count or 'none'}",
             *(f"  {dependency}" for dependency in self.dependencies),
         ]
