@@ -88,7 +88,7 @@ def permutation_rows(seed: int, effort: float) -> Iterator[str]:
     """On pure noise. With 19 shuffles, a p-value of 0.05 means that the data beat them all."""
     yield "| Method | n | p | Trials | Rejected at 5% |"
     yield "|---" * 5 + "|"
-    for name, n, p, trials in [("pls", 20, 4, 1000), ("pls", 30, 100, 1000), ("cr", 20, 4, 200)]:
+    for name, n, p, trials in [("pls", 20, 4, 2000), ("pls", 30, 100, 2000), ("cr", 20, 4, 600)]:
         rng, count = np.random.default_rng([seed, n, p]), max(2, round(effort * trials))
         frames = (draw(rng, n, p, "normal", 1.0, 0.0)[0] for _ in range(count))
         fits = (getattr(contreg, name)("y ~ .", frame, progress=False) for frame in frames)

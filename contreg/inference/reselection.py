@@ -112,14 +112,27 @@ def _within_reach(request: Request, problem: Problem) -> Request:
     return request
 
 
-def chosen_q2(tuning: Tuning) -> float:
-    """The cross-validated Q² of the model that is chosen, pooled over the responses."""
+def merits(tuning: Tuning) -> np.ndarray:
+    """The pooled, cross-validated Q² of the chosen model, and of the best one that has factors."""
     errors = tuning.surface.pooled
-    return float(1 - errors[tuning.choice] / errors[0, 0]) if errors[0, 0] else 0.0
+    rivals = errors[:, tuning.ncomps[tuning.ncomps > 0]]
+    found = np.array([errors[tuning.choice], rivals.min() if rivals.size else errors[0, 0]])
+    return 1 - found / errors[0, 0] if errors[0, 0] else np.zeros(2)
 
 
-def permuted_q2(tuning: Tuning, count: int) -> np.ndarray:
-    """`chosen_q2` (count,) with the responses shuffled among the rows."""
+def pvalue(own: np.ndarray, null: np.ndarray) -> float:
+    """The share of all `merits`, the data's own (2,) and the shuffles' (count, 2), as high as own.
+
+    On noise, zero factors win most searches, and all score 0. Counting those ties against the data
+    would make the test reject at half its level, so the best rival decides them.
+    """
+    chosen, rival = (null - own).T
+    reached = np.where(np.abs(chosen) > 1e-9, chosen > 0, rival >= -1e-9)
+    return (1 + int(reached.sum())) / (len(null) + 1)
+
+
+def permuted_merits(tuning: Tuning, count: int) -> np.ndarray:
+    """`merits` (count, 2) with the responses shuffled among the rows."""
     study, problem = tuning.study, tuning.problem
     # It is the responses times the roots of their weights that are alike if X is irrelevant.
     alike, roots = problem.weigh(problem.Y), np.sqrt(problem.weights)[:, None]
@@ -127,7 +140,7 @@ def permuted_q2(tuning: Tuning, count: int) -> np.ndarray:
     for order in track(_shuffles(study, count), count, "Permuting", study.progress):
         shuffled = problem.with_responses(alike[order] / roots)
         again = replace(study, problem=shuffled, progress=False, same_folds_as=study)
-        found.append(chosen_q2(Tuning(again, tuning.request)))
+        found.append(merits(Tuning(again, tuning.request)))
     return np.array(found)
 
 

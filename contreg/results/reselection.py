@@ -68,7 +68,8 @@ class PermutationTest:
     null : Series
         The same for each shuffle of the responses.
     pvalue : float
-        The share of all these, the data's own included, that reach the statistic.
+        The share of all these, the data's own included, that reach the statistic. Where zero
+        factors win in both, the best model with factors breaks the tie.
     """
 
     statistic: float
@@ -142,7 +143,7 @@ class Reselected(Fitted):
         0.01
         """
         check_count("permutations", permutations, 1)
-        statistic = reselection.chosen_q2(self._tuning)
-        null = reselection.permuted_q2(self._tuning, int(permutations))
-        reached = 1 + int(np.count_nonzero(null >= statistic - 1e-9))
-        return PermutationTest(statistic, pd.Series(null, name="q2"), reached / (len(null) + 1))
+        own = reselection.merits(self._tuning)
+        null = reselection.permuted_merits(self._tuning, int(permutations))
+        pvalue = reselection.pvalue(own, null)
+        return PermutationTest(float(own[0]), pd.Series(null[:, 0], name="q2"), pvalue)

@@ -139,6 +139,14 @@ def test_the_permutation_test_holds_its_level_on_noise(replicates):
     assert 0.09 < np.mean([test.pvalue <= 0.2 for test in tests]) < 0.31
 
 
+def test_ties_at_zero_factors_do_not_count_against_the_data():
+    rng = np.random.default_rng(0)
+    fits = [pls(*framed(rng.normal(size=(12, 3)), rng.normal(size=12))) for _ in range(150)]
+    assert np.mean([fit.ncomp == 0 for fit in fits]) > 0.7
+    # Against one shuffle the data should win half the time, give or take three standard errors.
+    assert 0.38 < np.mean([fit.permutation_test(1).pvalue == 0.5 for fit in fits]) < 0.62
+
+
 def test_refusals():
     fit = pls("y ~ .", HALD, 2)
     with pytest.raises(ValueError, match="13 held-out rows.*at most 13/14"):
