@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: example test lint dist bench bench-defaults
+.PHONY: example test test-oldest lint dist vignettes site bench bench-defaults bench-coverage
 
 example: $(VENV)/has-package
 	$(BIN)/python vignettes/example.py
@@ -12,6 +12,20 @@ example: $(VENV)/has-package
 # The tests' matrices are small, and on those BLAS threads cost more than they save.
 test: $(VENV)/has-extra-test
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest $(ARGS)
+
+# The same tests, with every requirement pinned to the lowest version that setup.cfg admits.
+test-oldest:
+	mkdir -p build
+	sed -n 's/^ *\([a-z-]*\)>=/\1==/p' setup.cfg > build/oldest.txt
+	echo 'pyparsing<3.3  # later ones warn about that matplotlib' >> build/oldest.txt
+	PIP_CONSTRAINT=$(CURDIR)/build/oldest.txt $(MAKE) test VENV=build/venv-oldest
+
+vignettes: $(VENV)/has-extra-docs
+	$(BIN)/python vignettes/render.py $(ARGS)
+
+site: $(VENV)/has-extra-docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/site
+	@echo Open build/site/docs/index.html
 
 lint: $(VENV)/has-extra-dev
 	$(BIN)/ruff check .
@@ -27,6 +41,9 @@ bench: $(VENV)/has-extra-bench
 
 bench-defaults: $(VENV)/has-package
 	$(BIN)/python -m benchmarks.defaults $(ARGS)
+
+bench-coverage: $(VENV)/has-package
+	$(BIN)/python -m benchmarks.coverage $(ARGS)
 
 $(VENV)/has-package: setup.cfg pyproject.toml
 	$(PYTHON) -m venv $(VENV)

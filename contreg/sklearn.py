@@ -42,9 +42,9 @@ class ContinuumRegressor(
     ----------
     coef_ : array (n_features,) or (n_targets, n_features)
     intercept_ : float or array (n_targets,)
-    gamma_, delta_, ncomp_
+    gamma_, delta_, ncomp_ : number
         The values that were given or chosen.
-    x_rotations_ : array (n_features, ncomp_)
+    x_rotations_ : array (n_features, n_factors)
         Takes the centred features, in their own units, to the scores.
 
     Examples

@@ -21,8 +21,10 @@ class Trace:
     ----------
     parameter : str
         "gamma" or "delta", which indexes the tables.
-    params, std_params : DataFrame
-        The slopes in the data's units, and per standard deviation.
+    params : DataFrame
+        The slopes in the data's units.
+    std_params : DataFrame
+        The slopes per standard deviation.
     deltas : DataFrame
         Each factor's ridge constant.
     eta : Series
