@@ -6,6 +6,7 @@ include_patterns = ["*.md", "docs/*", "vignettes/*.md", "data/README.md"]
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 
 autodoc_typehints = "none"
+smartquotes = False
 default_role = "code"
 myst_heading_anchors = 3
 napoleon_custom_sections = [("Attributes", "params_style")]

@@ -12,8 +12,8 @@ import pandas as pd
 from contreg.formula.table import read
 from contreg.inference import collinearity, jacobian, rows, variables
 from contreg.results.arguments import check_share
+from contreg.results.fitted import Fitted
 from contreg.results.labels import Labelled, by_response
-from contreg.results.uncertainty import Uncertain
 
 _SHOWN = 8  # terms of a dependency, and variance inflation factors
 
@@ -87,7 +87,7 @@ class Collinearity:
         return "\n".join(lines)
 
 
-class Diagnosed(Uncertain):
+class Diagnosed(Fitted):
     """Variables, principal directions and rows."""
 
     @property

@@ -10,6 +10,7 @@ import pandas as pd
 
 from contreg.core.fit import Fit
 from contreg.formula import ModelFrame
+from contreg.inference.linearised import Linearised
 from contreg.results.labels import Labelled, by_factor, by_response, per_response, ratio
 from contreg.results.model import Equation, Model
 from contreg.results.trace import Trace, make_trace
@@ -21,7 +22,7 @@ Self = TypeVar("Self", bound="Fitted")
 
 
 class Fitted(Model):
-    """The part of a result that needs no theory of uncertainty."""
+    """The part of a result that the other parts build on."""
 
     _frame: ModelFrame
     _tuning: Tuning
@@ -32,6 +33,10 @@ class Fitted(Model):
     @property
     def _fit(self) -> Fit:
         return self._tuning.fit
+
+    @cached_property
+    def _linear(self) -> Linearised:
+        return Linearised(self._tuning)
 
     @cached_property
     def _equation(self) -> Equation:

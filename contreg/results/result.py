@@ -8,9 +8,10 @@ from contreg.results import saved
 from contreg.results.diagnostics import Diagnosed
 from contreg.results.display import Display
 from contreg.results.reselection import Reselected
+from contreg.results.uncertainty import Uncertain
 
 
-class Result(Diagnosed, Reselected, Display):
+class Result(Uncertain, Diagnosed, Reselected, Display):
     """A fitted model. It is read-only, and whatever is costly is computed on first use."""
 
     def save(self, path: str | os.PathLike[str], *, intervals: bool = True) -> None:

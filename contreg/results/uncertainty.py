@@ -26,10 +26,6 @@ class Uncertain(Fitted):
     """Degrees of freedom, standard errors and intervals."""
 
     @cached_property
-    def _linear(self) -> Linearised:
-        return Linearised(self._tuning)
-
-    @cached_property
     def _band(self) -> Band:
         return make_band(self._tuning)
 
