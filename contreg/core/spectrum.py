@@ -87,7 +87,8 @@ def from_kernel(
 ) -> Spectrum | None:
     """From ZZ'. Without Z, the "slopes" are coefficients on the rows."""
     root = np.sqrt(weights)[:, None]
-    found = _eigen(kernel * root * root.T, len(kernel) - centred, floor, limit)
+    weighted = kernel * root * root.T if np.any(weights != 1) else kernel
+    found = _eigen(weighted, len(kernel) - centred, floor, limit)
     if found is None:
         return None
     lam, left = found

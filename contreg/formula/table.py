@@ -20,8 +20,6 @@ from contreg.formula.columns import aligned, as_array, clean, number_in
 _TILE = 2**18  # Cells handled at a time, which bounds every temporary array.
 _TALL = 2048  # From this many rows on, a NumPy call for each column costs nothing.
 
-Positions = Sequence[int] | np.ndarray
-
 
 class Table:
     """Named columns, seen through a selection of rows.

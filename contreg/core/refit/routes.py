@@ -158,7 +158,7 @@ class Routes:
     def _from_kernel(self, fold: int) -> Reduced | None:
         """The features are inner products with the training rows, and Z' maps their slopes."""
         problem, (rows, weights) = self.problem, self._training(fold)
-        kernel = problem.kernel[np.ix_(rows, rows)]
+        kernel = problem.kernel[rows].take(rows, axis=1)
         share = weights * (problem.intercept / weights.sum())
         mean = kernel @ share
         kernel -= mean
@@ -178,7 +178,7 @@ class Routes:
             spread[..., rows] = on_rows
             return times(spread, problem.Z)
 
-        tests = problem.kernel[np.ix_(self._tested(fold), rows)]
+        tests = problem.kernel[self._tested(fold)].take(rows, axis=1)
         spectrum = Spectrum(axes.lam, axes.y, axes.rotation)
         return self._reduced(spectrum, tests, mean, lift=lift)
 
