@@ -26,7 +26,7 @@ RIVALS = {
     "PCR": partial(contreg.pcr, ncomp=range(201), select="min"),
     "ridge": partial(contreg.ridge, eta=MULTIPLES / (2 * MULTIPLES + 1), select="min"),
 }
-METHODS = {"cr": contreg.cr, **RIVALS}
+METHODS = {"cr": contreg.cr, "cr, min": partial(contreg.cr, select="min"), **RIVALS}
 WORST_ALLOWED = 1.1
 
 
