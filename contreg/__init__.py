@@ -1,5 +1,8 @@
 """Continuum regression from R-style formulas: least squares, ridge, PLS, PCR and all between."""
 
+# From deep inside nested imports this takes 0.1 s longer on Python 3.11, so it comes first.
+import scipy.linalg as _  # noqa: F401
+
 from contreg import datasets
 from contreg.api import cpr, cr, lsrr, pcr, pls, ridge
 from contreg.comparing import compare

@@ -66,11 +66,13 @@ def without_row(
     if slack:
         poles, z = np.append(0.0, poles), np.append(np.sqrt(slack), z)
     z = z / np.linalg.norm(z)
-    found = [dlasd4(i, poles, z, _RHO) for i in range(len(poles) - 2, -1, -1)]
-    differences, values, sums, failures = zip(*found, strict=True)
-    if any(failures):
-        return None
-    vectors = z / (np.array(differences) * np.array(sums))
-    vectors /= np.sqrt(np.vecdot(vectors, vectors))[:, None]
-    extra = vectors[:, 0] / np.sqrt(slack) if slack else np.zeros(len(values))
-    return lam[0] * np.array(values) ** 2, vectors[:, ::-1][:, : len(lam)], extra
+    values, gaps = np.empty(len(poles) - 1), np.empty((len(poles) - 1, len(poles)))
+    for i, gap in enumerate(gaps[::-1]):
+        difference, values[i], total, failed = dlasd4(i, poles, z, _RHO)
+        if failed:
+            return None
+        np.multiply(difference, total, gap)
+    vectors = z[::-1] / gaps[:, ::-1]
+    vectors *= np.vecdot(vectors, vectors)[:, None] ** -0.5
+    extra = vectors[:, -1] / np.sqrt(slack) if slack else np.zeros(len(values))
+    return lam[0] * values[::-1] ** 2, vectors[:, : len(lam)], extra

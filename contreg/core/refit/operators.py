@@ -35,12 +35,13 @@ class Products:
         self.job, self.problem = job, job.problem
         n, p, folds = self.problem.n, self.problem.p, len(job.splits)
         # In passes over the data: a product with many vectors takes one for each dozen of them.
-        squaring = min(n, p) / 12 * (1 + (n / p if p > n else 0))
-        worth_squaring = 2 * job.ncomp * (1 + folds / 12) > squaring
+        passes = 2 * job.ncomp * (1 + folds / 12)
+        worth_squaring = passes > min(n, p) / 12 * (1 + (n / p if p > n else 0))
         self.features = self.problem.Z
         self._root: np.ndarray | None = None
         if worth_squaring and p > n and not job.rescale:
             self._squeeze()
+            worth_squaring = passes / 2 > n / 12  # with square features, S saves half the passes
         width, tested = self.features.shape[1], int(job.splits.sizes.max())
         self.elements = 2 * job.ncomp * width * self.problem.q + tested * width * job.predicts
         if not (worth_squaring and width <= n and job.splits.trains is None):
@@ -98,9 +99,10 @@ class Products:
         share = weights * (self.problem.intercept / job.mass[folds, None])
 
         def multiply(vectors: np.ndarray) -> np.ndarray:
-            scores = vectors @ features.T
-            scores -= np.vecdot(scores, share)[:, None]
-            return (scores * weights) @ features
+            # With the large matrix on the left, BLAS takes a fifth less time.
+            scores = (features @ vectors.T).T
+            scores = np.multiply(scores - np.vecdot(scores, share)[:, None], weights, order="C")
+            return np.ascontiguousarray((features.T @ scores.T).T)
 
         def diagonal() -> np.ndarray:
             squares = sum(weights[:, rows] @ features[rows] ** 2 for rows in self.problem.slabs())
