@@ -22,6 +22,7 @@ Row = dict[str, str]
 PAUSE = 0.2
 REPEAT_FOR = 0.5
 SLOW = 1.5
+TOLERANCE = 1e-6
 MISSED = "**no**"
 DISAGREES = "**disagrees**"
 
@@ -65,9 +66,7 @@ def profile(work: Callable[..., Any], fresh: Callable[[], tuple] = tuple) -> Tim
     return replace(timing, peak_bytes=peak)
 
 
-def versus(
-    work: str, ours: Timing, peer: Timing, limit: float | None = None, tolerance: float = 1e-6
-) -> Row:
+def versus(work: str, ours: Timing, peer: Timing, limit: float | None = None) -> Row:
     """Compare times, with `limit` the highest ratio allowed, and answers if the peer has one."""
     ratio = ours.seconds / peer.seconds
     row = {
@@ -81,7 +80,7 @@ def versus(
         row |= verdict(ratio, limit)
     if peer.answer is not None:
         gap = np.max(np.abs(ours.answer - peer.answer)) / np.max(np.abs(peer.answer))
-        row["Difference"] = f"{gap:.0e}" if gap <= tolerance else f"{gap:.0e} {DISAGREES}"
+        row["Difference"] = f"{gap:.0e}" if gap <= TOLERANCE else f"{gap:.0e} {DISAGREES}"
     if ours.peak_bytes is not None:
         row["Peak"] = megabytes(ours.peak_bytes)
     return row

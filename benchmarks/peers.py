@@ -89,6 +89,7 @@ def ikpls_bootstrap(X: np.ndarray, y: np.ndarray, ncomp: int, resamples: int) ->
     """Time a loop of fits on resampled rows; the answer is the slopes' standard errors."""
 
     def loop(algorithm: int) -> np.ndarray:
+        # These are the draws that contreg makes from its default seed.
         draws = np.random.default_rng(0).integers(len(y), size=(resamples, len(y)))
         return np.std([_ikpls_slopes(X[d], y[d], ncomp, algorithm) for d in draws], axis=0, ddof=1)
 

@@ -94,9 +94,8 @@ def bootstrap(data: Data, ncomp: int = 5, resamples: int = 1000) -> Iterator[Row
         return np.sqrt(np.diag(fit.cov_params(method="bootstrap", resamples=resamples)))[1:]
 
     peer = peers.ikpls_bootstrap(*_arrays(frame), ncomp, resamples)
-    # The two draw different resamples, so they can agree only to within Monte Carlo error.
     work = f"{label(data)}, {ncomp} factors, {resamples} resamples"
-    yield versus(work, profile(errors), peer, 1 / 2, tolerance=5 / np.sqrt(resamples))
+    yield versus(work, profile(errors), peer, 1 / 2)
 
 
 def design(data: Data) -> Iterator[Row]:

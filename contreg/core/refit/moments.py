@@ -61,7 +61,8 @@ class Moments:
         stretch = len(splits) * max(_RUN, 4 * size)
         order = np.argsort(splits.rows // stretch, kind="stable")
         folds = np.repeat(np.arange(len(splits)), splits.sizes)[order]
-        sums, step = np.zeros((len(splits), size, size)), min(stretch, 10 * max(_RUN, size))
+        runs = 10 if self.problem.Z.flags.f_contiguous else 2  # whole rows are cheap to pick
+        sums, step = np.zeros((len(splits), size, size)), min(stretch, runs * max(_RUN, size))
         for start in range(0, len(order), step):
             block, owners = (
                 self._block(splits.rows[order[start : start + step]]),
