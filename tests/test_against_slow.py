@@ -96,6 +96,38 @@ def test_repeated_rows_and_a_row_of_leverage_one(n, p, condition):
         assert gap(fit.cv.predictions, held) < 1e-6
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("cv", [5, "loo"])
+@pytest.mark.parametrize("apart", [0, 1])
+def test_wide_pls_stays_exact_after_it_has_converged(monkeypatch, apart, cv, seed):
+    """Replicates leave a residual that no factor can fit, but rounding error in a kernel could."""
+    monkeypatch.setattr(problem, "_CHEAP_SVD", 0)
+    rng = np.random.default_rng(seed)
+    X, Y = rng.normal(size=(40, 1200)), rng.normal(size=(40, 1))
+    X[20:] = X[:20] + apart * X[20:]
+    for ncomp in (7, 9, 11, 16):
+        check(pls(*framed(X, Y), ncomp, cv=cv), X, Y, gamma=1)
+
+
+@pytest.mark.parametrize("cv", [5, "loo"])
+@pytest.mark.parametrize("apart", [1e-7, 1e-6, 1e-4])
+def test_pls_alone_agrees_with_pls_in_a_grid_on_nearly_repeated_rows(apart, cv):
+    """A grid factorises each fold. The slow reference is no judge here: it keeps two digits."""
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(40, 1200)), rng.normal(size=(40, 1))
+    X[20:] = X[:20] + apart * X[20:]
+    for ncomp in (7, 9, 11, 16):
+        alone, grid = (cr(*framed(X, Y), g, range(ncomp + 1), cv=cv) for g in (1, [1, np.inf]))
+        np.testing.assert_allclose(alone.cv.rmsep.loc[1], grid.cv.rmsep.loc[1], rtol=1e-6)
+
+
+def test_a_wild_row_does_not_spoil_wide_pls():
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(40, 1200)), rng.normal(size=(40, 1))
+    X[0] *= 100
+    check(pls(*framed(X, Y), 20, cv=5), X, Y, gamma=1)
+
+
 def test_a_grid_gives_what_its_values_give_alone():
     X, Y = spread(np.random.default_rng(2), 25, 40, condition=1e4)
     gammas = [2, 0, np.inf, 0.05, 1, 0.7, 50]

@@ -57,29 +57,32 @@ def _iterate(
     operator: Operator, ncomp: int, simpls: bool, condition: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Directions (B, K, m) with unit scores, loadings (B, K, q), and which sets to trust."""
-    gradient, stretch = operator.cross.copy(), operator.stretch
+    gradient, stretch, kernel = operator.cross.copy(), operator.stretch, operator.kernel
     count, q, width = gradient.shape
     if stretch is not None:
         gradient *= stretch[:, None]
     directions, images = np.empty((2, count, ncomp, width))
     loadings = np.empty((count, ncomp, q))
     constraints = np.empty_like(images) if simpls and q > 1 else None
-    smallest = np.full(count, np.inf)
+    squares, variances = np.empty((2, count, ncomp))
     for k in range(ncomp):
         free = gradient if constraints is None else project_out(gradient, constraints[:, :k])
-        direction = free[:, 0].copy() if q == 1 else combine(leading_mix(free @ free.mT), free)
-        if k:
-            direction -= combine(
-                (images[:, :k] @ direction[:, :, None])[:, :, 0], directions[:, :k]
-            )
+        fresh = free[:, 0] if q == 1 else combine(leading_mix(free @ free.mT), free)
+        unmixed = fresh if kernel is None else np.ascontiguousarray((kernel @ fresh.T).T)
+        overlaps = (images[:, :k] @ unmixed[:, :, None])[:, :, 0]
+        direction = unmixed - combine(overlaps, directions[:, :k]) if k else unmixed
+        if kernel is None:
+            length = np.vecdot(direction, direction)
+        else:  # of the slopes, to which conjugate gradients add a direction at right angles
+            length = np.abs(np.vecdot(fresh, unmixed)) + np.sum(overlaps**2 / variances[:, :k], 1)
         if stretch is None:
             image = operator.multiply(direction)
         else:
             image = operator.multiply(direction * stretch)
             image *= stretch
-        squares = np.vecdot(direction, image)
-        smallest = np.minimum(smallest, squares / np.vecdot(direction, direction))
-        shrink = 1 / np.sqrt(squares)[:, None]
+        squares[:, k] = np.vecdot(direction, image)
+        variances[:, k] = squares[:, k] / length
+        shrink = 1 / np.sqrt(squares[:, k, None])
         np.multiply(direction, shrink, out=directions[:, k])
         np.multiply(image, shrink, out=images[:, k])
         loadings[:, k] = np.vecdot(gradient, directions[:, k, None])
@@ -88,4 +91,17 @@ def _iterate(
             constraints[:, k] = orthonormalise(image, constraints[:, :k])
     if stretch is not None:
         directions *= stretch[:, None]
-    return directions, loadings, smallest * condition > operator.size
+    if operator.y_squares is not None:
+        variances = np.minimum(variances, _clear_of_residual(operator.y_squares, squares, loadings))
+    return directions, loadings, variances.min(axis=1) * condition > operator.size
+
+
+def _clear_of_residual(total: np.ndarray, squares: np.ndarray, loadings: np.ndarray) -> np.ndarray:
+    """How large a kernel each factor (B, K) can bear, in the units of a variance.
+
+    A score is the kernel times the residual, so the kernel's rounding error fits a little of
+    that residual. It shows once the score itself is tiny, as when rows nearly repeat.
+    """
+    explained = np.sum(loadings**2, axis=2)
+    left = total[:, None] * (1 - 1e-14) - np.cumsum(explained, axis=1) + explained
+    return np.sqrt(squares * total[:, None]) / np.maximum(left, 0.0)

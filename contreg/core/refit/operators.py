@@ -26,6 +26,8 @@ class Operator(NamedTuple):
     mean: np.ndarray  # (B, m)
     stretch: np.ndarray | None  # (B, m) one over each feature's scale
     size: np.ndarray | float  # (B,) the rounding error of a product is eps times this
+    kernel: np.ndarray | None = None  # ZZ', if gradients are residuals and directions are scores
+    y_squares: np.ndarray | None = None  # (B,) of all responses, if the features came from ZZ'
 
 
 class Products:
@@ -39,7 +41,15 @@ class Products:
         worth_squaring = passes > min(n, p) / 12 * (1 + (n / p if p > n else 0))
         self.features = self.problem.Z
         self._root: np.ndarray | None = None
+        self._kernel: np.ndarray | None = None
+        worth_turning = job.predicts and not job.rescale and folds * job.ncomp > 8 * min(n, p)
+        self._form: Callable[[Products, np.ndarray], Parts]
         if worth_squaring and p > n and not job.rescale:
+            if job.predicts and self.problem.q == 1 and not worth_turning:
+                self.features, self._kernel = np.eye(n), self.problem.kernel
+                self._form = Products._by_scores
+                self.elements = n * (job.ncomp + int(job.splits.sizes.max())) // 16
+                return
             self._squeeze()
             worth_squaring = passes / 2 > n / 12  # with square features, S saves half the passes
         width, tested = self.features.shape[1], int(job.splits.sizes.max())
@@ -50,7 +60,7 @@ class Products:
             self._form, self.elements = Products._by_moments, self.elements + width**2
         else:
             self._form, self.elements = Products._by_downdate, self.elements // 4 + tested * width
-            if job.predicts and not job.rescale and folds * job.ncomp > 8 * width:
+            if worth_turning:
                 self._diagonalise()
         if not job.predicts:
             self.elements += job.ncomp * self.problem.q * p // 4
@@ -85,18 +95,36 @@ class Products:
         multiply, cross, mean, diagonal = self._form(self, folds)
         whole = self.problem.x_squares
         if not self.job.rescale:
-            return Operator(multiply, cross, mean, None, whole.sum())
+            raw = self._root is None and self._kernel is None
+            y_squares = None if raw else self.job.y_squares[folds].sum(axis=1)
+            return Operator(multiply, cross, mean, None, whole.sum(), self._kernel, y_squares)
         # Scaled, a predictor that is constant in a training set would be rounding error blown up.
         squares = diagonal()
         squares[squares <= 1e-6 * whole] = np.nan
         inverse = np.where(whole > 0, 1 / squares, 0.0)
         return Operator(multiply, cross, mean, np.sqrt(inverse), inverse @ whole)
 
+    def _training(self, folds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each row's weight (B, n), its share (B, n) in the mean, and Y'W (B, q, n), centred."""
+        job, problem = self.job, self.problem
+        weights = np.array([job.splits.counts(fold) for fold in folds]) * problem.weights
+        share = weights * (problem.intercept / job.mass[folds, None])
+        return weights, share, (problem.Y.T - job.y_mean[folds, :, None]) * weights[:, None]
+
+    def _by_scores(self, folds: np.ndarray) -> Parts:
+        """Each row is its own feature, so S only centres and weighs; the kernel does the rest."""
+        weights, share, responses = self._training(folds)
+        return (
+            lambda scores: (scores - np.vecdot(scores, share)[:, None]) * weights,
+            responses,
+            share,
+            lambda: weights * (1 - share),
+        )
+
     def _by_rows(self, folds: np.ndarray) -> Parts:
         """Two passes over the features for each product."""
         job, features = self.job, self.features
-        weights = np.array([job.splits.counts(fold) for fold in folds]) * self.problem.weights
-        share = weights * (self.problem.intercept / job.mass[folds, None])
+        weights, share, responses = self._training(folds)
 
         def multiply(vectors: np.ndarray) -> np.ndarray:
             # With the large matrix on the left, BLAS takes a fifth less time.
@@ -109,8 +137,7 @@ class Products:
             return squares - job.mass[folds, None] * mean**2
 
         mean = share @ features
-        centred = self.problem.Y.T - job.y_mean[folds, :, None]
-        return multiply, times(centred * weights[:, None], features), mean, diagonal
+        return multiply, times(responses, features), mean, diagonal
 
     def _by_moments(self, folds: np.ndarray) -> Parts:
         """Each training set has its own S."""
