@@ -96,15 +96,21 @@ def test_repeated_rows_and_a_row_of_leverage_one(n, p, condition):
         assert gap(fit.cv.predictions, held) < 1e-6
 
 
+def replicated(seed, apart):
+    """Wide noise in which each row has a twin, this far from it."""
+    rng = np.random.default_rng(seed)
+    X, Y = rng.normal(size=(40, 1200)), rng.normal(size=(40, 1))
+    X[20:] = X[:20] + apart * X[20:]
+    return X, Y
+
+
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("cv", [5, "loo"])
 @pytest.mark.parametrize("apart", [0, 1])
 def test_wide_pls_stays_exact_after_it_has_converged(monkeypatch, apart, cv, seed):
     """Replicates leave a residual that no factor can fit, but rounding error in a kernel could."""
     monkeypatch.setattr(problem, "_CHEAP_SVD", 0)
-    rng = np.random.default_rng(seed)
-    X, Y = rng.normal(size=(40, 1200)), rng.normal(size=(40, 1))
-    X[20:] = X[:20] + apart * X[20:]
+    X, Y = replicated(seed, apart)
     for ncomp in (7, 9, 11, 16):
         check(pls(*framed(X, Y), ncomp, cv=cv), X, Y, gamma=1)
 
@@ -113,9 +119,7 @@ def test_wide_pls_stays_exact_after_it_has_converged(monkeypatch, apart, cv, see
 @pytest.mark.parametrize("apart", [1e-7, 1e-6, 1e-4])
 def test_pls_alone_agrees_with_pls_in_a_grid_on_nearly_repeated_rows(apart, cv):
     """A grid factorises each fold. The slow reference is no judge here: it keeps two digits."""
-    rng = np.random.default_rng(0)
-    X, Y = rng.normal(size=(40, 1200)), rng.normal(size=(40, 1))
-    X[20:] = X[:20] + apart * X[20:]
+    X, Y = replicated(0, apart)
     for ncomp in (7, 9, 11, 16):
         alone, grid = (cr(*framed(X, Y), g, range(ncomp + 1), cv=cv) for g in (1, [1, np.inf]))
         np.testing.assert_allclose(alone.cv.rmsep.loc[1], grid.cv.rmsep.loc[1], rtol=1e-6)

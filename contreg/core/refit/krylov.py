@@ -14,7 +14,7 @@ import numpy as np
 from contreg.core.methods.factors import combine, leading_mix, orthonormalise, project_out
 from contreg.core.problem import FOLD_CONDITION, REPORTED_CONDITION, Problem
 from contreg.core.refit.job import Block, Job
-from contreg.core.refit.operators import Operator, Products
+from contreg.core.refit.operators import Operator, Products, transform
 from contreg.core.refit.splits import Splits
 
 
@@ -68,7 +68,7 @@ def _iterate(
     for k in range(ncomp):
         free = gradient if constraints is None else project_out(gradient, constraints[:, :k])
         fresh = free[:, 0] if q == 1 else combine(leading_mix(free @ free.mT), free)
-        unmixed = fresh if kernel is None else np.ascontiguousarray((kernel @ fresh.T).T)
+        unmixed = fresh if kernel is None else transform(kernel, fresh)
         overlaps = (images[:, :k] @ unmixed[:, :, None])[:, :, 0]
         direction = unmixed - combine(overlaps, directions[:, :k]) if k else unmixed
         if kernel is None:

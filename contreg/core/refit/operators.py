@@ -30,6 +30,11 @@ class Operator(NamedTuple):
     y_squares: np.ndarray | None = None  # (B,) of all responses, if the features came from ZZ'
 
 
+def transform(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """`vectors @ matrix.T`. With the large matrix on the left, BLAS takes a fifth less time."""
+    return np.ascontiguousarray((matrix @ vectors.T).T)
+
+
 class Products:
     """Chooses the features and the form of product for a job."""
 
@@ -43,18 +48,17 @@ class Products:
         self._root: np.ndarray | None = None
         self._kernel: np.ndarray | None = None
         worth_turning = job.predicts and not job.rescale and folds * job.ncomp > 8 * min(n, p)
-        self._form: Callable[[Products, np.ndarray], Parts]
-        if worth_squaring and p > n and not job.rescale:
-            if job.predicts and self.problem.q == 1 and not worth_turning:
-                self.features, self._kernel = np.eye(n), self.problem.kernel
-                self._form = Products._by_scores
-                self.elements = n * (job.ncomp + int(job.splits.sizes.max())) // 16
-                return
+        worth_kernel = worth_squaring and p > n and not job.rescale
+        if worth_kernel and job.predicts and self.problem.q == 1 and not worth_turning:
+            self.features, self._kernel = np.eye(n), self.problem.kernel
+        elif worth_kernel:
             self._squeeze()
             worth_squaring = passes / 2 > n / 12  # with square features, S saves half the passes
         width, tested = self.features.shape[1], int(job.splits.sizes.max())
         self.elements = 2 * job.ncomp * width * self.problem.q + tested * width * job.predicts
-        if not (worth_squaring and width <= n and job.splits.trains is None):
+        if self._kernel is not None:
+            self._form, self.elements = Products._by_scores, n * (job.ncomp + tested) // 16
+        elif not (worth_squaring and width <= n and job.splits.trains is None):
             self._form, self.elements = Products._by_rows, (self.elements + 2 * n) // 16
         elif tested > width:
             self._form, self.elements = Products._by_moments, self.elements + width**2
@@ -104,33 +108,32 @@ class Products:
         inverse = np.where(whole > 0, 1 / squares, 0.0)
         return Operator(multiply, cross, mean, np.sqrt(inverse), inverse @ whole)
 
-    def _training(self, folds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each row's weight (B, n), its share (B, n) in the mean, and Y'W (B, q, n), centred."""
+    def _training(self, folds: np.ndarray) -> tuple[Multiply, np.ndarray, np.ndarray, np.ndarray]:
+        """A function that centres and weighs scores (B, n), and the centred Y'W (B, q, n).
+
+        Then each row's share (B, n) in the mean, and its weight (B, n).
+        """
         job, problem = self.job, self.problem
         weights = np.array([job.splits.counts(fold) for fold in folds]) * problem.weights
         share = weights * (problem.intercept / job.mass[folds, None])
-        return weights, share, (problem.Y.T - job.y_mean[folds, :, None]) * weights[:, None]
+
+        def weigh(scores: np.ndarray) -> np.ndarray:
+            return (scores - np.vecdot(scores, share)[:, None]) * weights
+
+        return weigh, (problem.Y.T - job.y_mean[folds, :, None]) * weights[:, None], share, weights
 
     def _by_scores(self, folds: np.ndarray) -> Parts:
         """Each row is its own feature, so S only centres and weighs; the kernel does the rest."""
-        weights, share, responses = self._training(folds)
-        return (
-            lambda scores: (scores - np.vecdot(scores, share)[:, None]) * weights,
-            responses,
-            share,
-            lambda: weights * (1 - share),
-        )
+        weigh, responses, share, weights = self._training(folds)
+        return weigh, responses, share, lambda: weights * (1 - share)
 
     def _by_rows(self, folds: np.ndarray) -> Parts:
         """Two passes over the features for each product."""
         job, features = self.job, self.features
-        weights, share, responses = self._training(folds)
+        weigh, responses, share, weights = self._training(folds)
 
         def multiply(vectors: np.ndarray) -> np.ndarray:
-            # With the large matrix on the left, BLAS takes a fifth less time.
-            scores = (features @ vectors.T).T
-            scores = np.multiply(scores - np.vecdot(scores, share)[:, None], weights, order="C")
-            return np.ascontiguousarray((features.T @ scores.T).T)
+            return transform(features.T, weigh(transform(features, vectors)))
 
         def diagonal() -> np.ndarray:
             squares = sum(weights[:, rows] @ features[rows] ** 2 for rows in self.problem.slabs())
