@@ -5,8 +5,22 @@ learns and replays those, and `coding` lays out the columns. `frame` runs these 
 the `Design` that it leaves behind is plain data.
 """
 
+from contreg.formula.axis import Axis, find_axis
 from contreg.formula.design import Design
 from contreg.formula.frame import ModelFrame, model_frame
+from contreg.formula.rows import values_of
 from contreg.formula.scope import Environment, capture
+from contreg.formula.storage import dump_design, load_design
 
-__all__ = ["Design", "Environment", "ModelFrame", "capture", "model_frame"]
+__all__ = [
+    "Axis",
+    "Design",
+    "Environment",
+    "ModelFrame",
+    "capture",
+    "dump_design",
+    "find_axis",
+    "load_design",
+    "model_frame",
+    "values_of",
+]

@@ -5,7 +5,7 @@ Side by side they are the design matrix, unless there are interactions; then eac
 columns is a product of theirs.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,8 @@ import numpy as np
 import pandas as pd
 
 from contreg.formula import diagnosis
+from contreg.formula.axis import Axis, find_axis
+from contreg.formula.cells import bad_cell, not_finite
 from contreg.formula.expression import Columns, Node, columns_in, computing, evaluate
 from contreg.formula.functions import floats
 from contreg.formula.syntax import check_size
@@ -28,15 +30,6 @@ def level_of(value: Any) -> Level:
     if isinstance(value, float) and np.isfinite(value):
         return int(value) if value.is_integer() else value
     return value if isinstance(value, int) else str(value)
-
-
-def not_finite(label: str, values: np.ndarray, index: pd.Index) -> ValueError:
-    bad = ~np.isfinite(values.reshape(len(values), -1)).all(axis=1)
-    return ValueError(
-        f"{label} is infinite or undefined in row {index[bad.argmax()]} ({bad.sum():,} of "
-        f"{len(bad):,} rows), as from the log of 0, a division by 0 or a flat spectrum. "
-        "Change the term, or leave such rows out."
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +111,7 @@ class Layout:
         positions = table.locate(self.columns)
         missing, infinite = table.gaps(positions)
         if (infinite := infinite & ~missing).any():
-            raise diagnosis.bad_cell(table, positions, infinite, infinite=True)
+            raise bad_cell(table, positions, infinite, infinite=True)
         if len(table) and not missing.any():
             return self.build(table)
         matrix = np.full((len(table), self.width), np.nan)
@@ -161,6 +154,7 @@ class Design:
     intercept: bool
     right: Layout
     left: Layout
+    weights: Layout | None = None
 
     def __repr__(self) -> str:
         return f"<Design {self.formula!r}: {len(self.predictors):,} predictors>"
@@ -186,22 +180,18 @@ class Design:
         ]
         return np.hstack([Layout((part,)).replay(table) for part in parts])
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the design as data that JSON can hold."""
-        from contreg.formula.storage import dump
+    def weights_of(self, new: Any) -> np.ndarray | None:
+        """Return the (m,) weights of new rows, if the fit's were columns that these have too."""
+        table = read(new)
+        if self.weights is None or None in map(table.find, self.weights.columns):
+            return None
+        return self.weights.replay(table)[:, 0]
 
-        return dump(self)
-
-    @staticmethod
-    def from_dict(state: Any, env: Mapping[str, Any] | None = None) -> "Design":
-        """Rebuild a design from `to_dict`, without running any code that the state names.
-
-        Parameters
-        ----------
-        state : dict
-        env : mapping, optional
-            The user's own functions, under the names that the formula calls them by.
-        """
-        from contreg.formula.storage import load
-
-        return load(state, {} if env is None else env)
+    @cached_property
+    def axis(self) -> Axis | None:
+        """The axis of the spectrum among the predictors, if there is one."""
+        # The dummy columns of C(year) are numbered too.
+        factors = tuple(f"{s.label}[" for s in self.right.sources if s.levels is not None)
+        names = ["" if name.startswith(factors) else name for name in self.predictors.tolist()]
+        axis = find_axis(names)
+        return axis if axis is not None and axis.is_spectrum else None

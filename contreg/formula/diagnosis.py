@@ -5,16 +5,13 @@ among numbers. These functions look at the data for the reason, once it is clear
 fit cannot go on.
 """
 
-import difflib
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-if TYPE_CHECKING:
-    from contreg.formula.table import Table
+from contreg.hints import closest, did_you_mean
 
 _NUMBER = re.compile(r"\s*['<>=$€£(]?\s*[-+−]?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?\s*[-%$€£)]?\s*")
 _DATE = re.compile(r"\s*(\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?[./-]\d{2,4})([ T].*)?")
@@ -31,34 +28,29 @@ def quoted(name: Any) -> str:
     return name if str(name).isidentifier() else f"`{name}`"
 
 
-def no_such_column(absent: Sequence[str], table: "Table") -> ValueError:
-    hint = _misread(absent[0], table)
-    if not hint:
-        folded = {name.strip().casefold(): name for name in table.names}
-        near = difflib.get_close_matches(absent[0].casefold(), folded, n=1)
-        hint = f"Its columns are {listed(table.names, 8)}."
-        if near:
-            hint = f"Did you mean {folded[near[0]]!r}?"
-            if not folded[near[0]].isidentifier():
-                hint += f" In a formula, write it as {quoted(folded[near[0]])}."
+def no_such_column(absent: Sequence[str], names: list[str], top: pd.DataFrame) -> ValueError:
+    """`top` has the first rows of the data, whose columns are called `names`."""
+    hint = _misread(absent[0], names, top) or did_you_mean(absent[0], names).strip()
+    near = closest(absent[0], names)
+    if near is not None and not near.isidentifier():
+        hint += f" In a formula, write it as {quoted(near)}."
+    hint = hint or f"Its columns are {listed(names, 8)}."
     return ValueError(f"The data has no column {listed(absent)}. {hint}")
 
 
-def _misread(name: str, table: "Table") -> str:
+def _misread(name: str, names: list[str], top: pd.DataFrame) -> str:
     """Look for a column's name where read_csv may have left it."""
-    if name in table.source_index.names:
+    if name in top.index.names:
         return "It is the index: use data.reset_index()."
     for separator, option in (_SEPARATORS | {" ": r'sep=r"\s+"'}).items():
-        for header in table.names[:20]:
+        for header in names[:20]:
             parts = [part.strip(' "') for part in header.split(separator) if part]
-            if len(parts) > 1 and name in parts and (separator != " " or len(table.names) == 1):
+            if len(parts) > 1 and name in parts and (separator != " " or len(names) == 1):
                 return (
                     f"The header {header[:60]!r} was not split into columns: read the file with "
                     f'pd.read_csv(..., {option}), and decimal="," if it has decimal commas.'
                 )
-    top = table.where(np.arange(len(table)) < 10)
-    cells = [top.index.tolist(), *(top.raw(j) for j in range(min(len(top.names), 2000)))]
-    for row in zip(*cells, strict=True):
+    for row in top.itertuples(name=None):
         if name in re.split(r"""[\s,;|'"()]+""", " ".join(map(str, row))):
             return (
                 "That name is among the first rows, so the file has a title above its header: "
@@ -119,29 +111,3 @@ def check_factor(column: pd.Series, named: bool) -> None:
         raise ValueError(
             f"{fault} To leave it out, write `- {name}`; to use it as a factor, C({name})."
         )
-
-
-def bad_cell(table: "Table", positions: np.ndarray, rows: np.ndarray, infinite: bool) -> ValueError:
-    """Name the first cell that is missing, or infinite, in the rows of a mask."""
-    row = table.where(np.arange(len(table)) == rows.argmax())
-    while len(positions) > 1:
-        left, right = np.array_split(positions, 2)
-        positions = left if row.gaps(left)[infinite][0] else right
-    place = f"in row {row.index[0]} ({rows.sum():,} of {len(table):,} rows have such a value)"
-    name = table.names[positions[0]]
-    if infinite:
-        return ValueError(f"Column {name!r} is infinite {place}. Correct it, or set it to NaN.")
-    return ValueError(
-        f'Column {name!r} is missing {place}. Fill it in, or use na_action="drop" to leave '
-        "such rows out."
-    )
-
-
-def no_rows(table: "Table", positions: np.ndarray) -> ValueError:
-    empty = [table.names[j] for j in positions if table.column(j).isna().all()]
-    cause = "Leave out the columns with the most gaps, or fill them in."
-    if empty:
-        cause = f"Nothing is in {listed(empty)}: leave that out of the formula."
-        if empty[-1] == table.names[-1] and not isinstance(table.source_index, pd.RangeIndex):
-            cause += " If the file's rows end in a separator, read it with index_col=False."
-    return ValueError(f"No rows are left: all {len(table):,} have a missing value. {cause}")

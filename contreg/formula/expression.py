@@ -48,7 +48,15 @@ class Call:
     keywords: tuple[str, ...] = ()
 
 
-Node = Column | Columns | Value | Call
+@dataclass(frozen=True, eq=False)
+class Known:
+    """A part that learns nothing, with its values for the rows of the fit."""
+
+    values: Any
+    replay: "Node"
+
+
+Node = Column | Columns | Value | Call | Known
 
 
 class Sample(NamedTuple):
@@ -56,12 +64,13 @@ class Sample(NamedTuple):
 
     rows: np.ndarray | slice
     weights: np.ndarray
+    responses: np.ndarray | None = None  # (n, q), for all rows.
 
 
 class Learned(NamedTuple):
     values: Any
     replay: Node  # Treats each row on its own.
-    relearn: Node  # Holds as a Value, already computed, each part that learns nothing.
+    relearn: Node  # Has each part that learns nothing as Known.
 
     @property
     def learns(self) -> bool:
@@ -100,7 +109,7 @@ def evaluate(node: Node, table: Table | None) -> Any:
         return node.value
     if isinstance(node, Call):
         return apply(node, [evaluate(arg, table) for arg in node.args])
-    assert table is not None
+    assert table is not None and not isinstance(node, Known)
     if isinstance(node, Column):
         return table.column(table.locate([node.name])[0])
     values = table.numbers(table.locate(node.names))
@@ -133,9 +142,11 @@ def _arguments(call: Call, values: Sequence[Any]) -> tuple[Sequence[Any], dict[s
 
 def learn(node: Node, table: Table | None, sample: Sample) -> Learned:
     """Compute an expression for all rows, with what it learns taken from `sample` alone."""
+    if isinstance(node, Known):
+        return Learned(node.values, node.replay, node)
     if not isinstance(node, Call):
         values = evaluate(node, table)
-        return Learned(values, node, Value(values))
+        return Learned(values, node, Known(values, node))
     parts = [learn(arg, table, sample) for arg in node.args]
     inputs = [part.values for part in parts]
     replay = replace(node, args=tuple(part.replay for part in parts))
@@ -152,7 +163,9 @@ def learn(node: Node, table: Table | None, sample: Sample) -> Learned:
         return Learned(values, Value(values), relearn)
     if isinstance(node.function, UserFunction) and table is not None:
         _check_row_by_row(node, inputs, values)
-    return Learned(values, replay, relearn if any(p.learns for p in parts) else Value(values))
+    return Learned(
+        values, replay, relearn if any(p.learns for p in parts) else Known(values, replay)
+    )
 
 
 def _from_sample(functions: dict[Any, Any], call: Call, inputs: list[Any], sample: Sample) -> Any:

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from contreg.formula import diagnosis
+from contreg.formula.cells import not_finite
 from contreg.formula.coding import Factor, lay_out, levels_of
 from contreg.formula.columns import aligned
-from contreg.formula.design import Design, Layout, not_finite
+from contreg.formula.design import Design, Layout
 from contreg.formula.expression import (
     Call,
     Column,
+    Known,
     Node,
     NotFinite,
     Sample,
@@ -25,7 +27,13 @@ from contreg.formula.expression import (
     walk,
 )
 from contreg.formula.names import Resolver
-from contreg.formula.rows import checked_weights, complete_rows, in_subset, per_row_values
+from contreg.formula.rows import (
+    checked_weights,
+    column_rule,
+    complete_rows,
+    in_subset,
+    per_row_values,
+)
 from contreg.formula.scope import Environment
 from contreg.formula.table import Table, read
 from contreg.formula.terms import Formula, Side, interpret
@@ -47,8 +55,10 @@ class ModelFrame:
     n_missing, n_excluded : int
         Rows dropped for a missing value; rows outside the subset or of weight 0.
     weights, groups : ndarray, (n,), or None
-        Positive weights, and integer codes.
+        Positive weights, and codes in the sorted order of the groups' labels.
     design : Design
+    notes : tuple of str
+        Warnings about the data, for the caller to show.
     """
 
     X: np.ndarray = field(repr=False)
@@ -63,23 +73,46 @@ class ModelFrame:
     design: Design
     _others: Table = field(repr=False)  # The columns that are not in X as they stand.
     _relearn: tuple[Node, ...] = field(repr=False)  # For each source, if any of them learns.
+    notes: tuple[str, ...] = ()
 
     @property
     def learns(self) -> bool:
         """Whether some predictor depends on other rows than its own, as scale(x) does."""
         return bool(self._relearn)
 
-    def refit(self, train: np.ndarray) -> np.ndarray:
-        """Return a fresh X for all n rows, with each term learned from the rows `train`."""
+    def relearn(self, train: np.ndarray, Y: np.ndarray | None = None) -> tuple[np.ndarray, Design]:
+        """Learn each term again, from some of the rows.
+
+        Parameters
+        ----------
+        train : array of int
+            Positions among the n rows. They may repeat.
+        Y : ndarray, (n, q), optional
+            Other responses for the learned steps to see, in the data's units.
+
+        Returns
+        -------
+        X : ndarray, (n, p)
+            A fresh matrix for all the rows.
+        design : Design
+            It treats new rows in the same way.
+        """
         if not self.learns:
             raise ValueError("No term of this formula learns from the data, so X stays as it is.")
         train, layout = np.asarray(train), self.design.right
         weights = np.ones(len(self.rows)) if self.weights is None else self.weights
-        sample, values = Sample(train, weights[train]), []
+        sample, values, sources = Sample(train, weights[train], self.Y if Y is None else Y), [], []
         for source, node in zip(layout.sources, self._relearn, strict=True):
             with _learning(source.label, self._others):
-                values.append(learn(node, None, sample).values)
-        return layout.build(self._others, values)
+                learned = learn(node, None, sample)
+            values.append(learned.values)
+            sources.append(replace(source, node=learned.replay))
+        layout = replace(layout, sources=tuple(sources))
+        return layout.build(self._others, values), replace(self.design, right=layout)
+
+    def refit(self, train: np.ndarray) -> np.ndarray:
+        """Return the matrix of `relearn`."""
+        return self.relearn(train)[0]
 
     def align(self, values: Any, what: str) -> np.ndarray:
         """Return one value for each kept row.
@@ -144,6 +177,9 @@ def model_frame(
     roles = (whole.find(str(role)) for role in (weights, groups, subset) if np.isscalar(role))
     parsed = interpret(formula, resolver, [j for j in roles if j is not None])
     table = whole if subset is None else whole.where(in_subset(subset, resolver))
+    rule = column_rule(str(weights), resolver) if np.isscalar(weights) else None
+    if rule is not None and whole.find(str(weights)) is None:
+        weights = rule.replay(whole)[:, 0]
     if weights is not None:
         table = table.where(checked_weights(weights, table) > 0)
     if not (eligible := len(table)):
@@ -152,12 +188,14 @@ def model_frame(
     used = np.concatenate([parsed.left.used, parsed.right.used])
     table = table.where(complete_rows(table, used, groups, na_action))
     weights = None if weights is None else checked_weights(weights, table)
-    groups = None if groups is None else pd.factorize(per_row_values(groups, table, "groups"))[0]
+    if groups is not None:
+        labels = np.asarray(per_row_values(groups, table, "groups"))
+        groups = pd.factorize(labels, sort=True)[0]
 
     sample = Sample(slice(None), np.ones(len(table)) if weights is None else weights)
     left, responses, Y, _ = _matrix(parsed.left, parsed, table, sample)
     right, predictors, X, relearn = _matrix(parsed.right, parsed, table, sample)
-    design = Design(formula, predictors, responses, parsed.intercept, right, left)
+    design = Design(formula, predictors, responses, parsed.intercept, right, left, rule)
     others = np.arange(len(table.names)) < resolver.width
     others[parsed.right.bare] = False
     others[table.not_numeric(parsed.right.bare)] = True
@@ -201,7 +239,9 @@ def _matrix(
     relearn: tuple[Node, ...] = ()
     if predicts and any(part and part.learns for part in learned):
         pairs = zip(layout.sources, learned, strict=True)
-        relearn = tuple(p.relearn if p else Value(evaluate(s.node, table)) for s, p in pairs)
+        relearn = tuple(
+            p.relearn if p else Known(evaluate(s.node, table), s.node) for s, p in pairs
+        )
     return layout, pd.Index(names), matrix, relearn
 
 

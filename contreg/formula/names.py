@@ -5,7 +5,6 @@ values are copied at once, so that nothing later depends on a scope that may hav
 """
 
 import ast
-import difflib
 import math
 from collections.abc import Iterable
 from copy import deepcopy
@@ -16,13 +15,13 @@ import numpy as np
 import pandas as pd
 import patsy
 
-from contreg.formula import diagnosis
 from contreg.formula.columns import number_in
 from contreg.formula.expression import Call, Column, Columns, Node, Value, apply, computing
 from contreg.formula.functions import FUNCTIONS, LEARNERS, SUMMARIES
 from contreg.formula.picking import FACTORS, Picker, dotted
 from contreg.formula.scope import Environment, UserFunction
 from contreg.formula.table import Table
+from contreg.hints import did_you_mean
 
 _SIGNS: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.Mod: "%",
@@ -144,9 +143,9 @@ class Resolver(Picker):
             options = (_CONTRASTS.get(name), _get(self._env, name), _DEFAULTS.get(name))
             if function := next((option for option in options if callable(option)), None):
                 return function
-            near = difflib.get_close_matches(name, [*FUNCTIONS, *SUMMARIES, *FACTORS, "cols"], 1)
-            hint = f"Did you mean {near[0]}?" if near else "Define it, or pass it in env=."
-            raise ValueError(f"There is no function {name!r} for the formula to call. {hint}")
+            hint = did_you_mean(name, [*FUNCTIONS, *SUMMARIES, *FACTORS, "cols"])
+            hint = hint or " Define it, or pass it in env=."
+            raise ValueError(f"There is no function {name!r} for the formula to call.{hint}")
         return self._lookup(tree)
 
     def _lookup(self, tree: ast.expr) -> Any:
@@ -156,11 +155,11 @@ class Resolver(Picker):
             for scope in (self._env, _CONTRASTS, _DEFAULTS):
                 if (value := _get(scope, tree.id, ...)) is not ...:
                     return value
-            raise diagnosis.no_such_column([tree.id], self.table)
+            raise self.table.no_such_column([tree.id])
         if isinstance(tree, ast.Attribute):
             root = dotted(_root(tree))
             if root and root not in _DEFAULTS and _get(self._env, root) is None:
-                raise diagnosis.no_such_column([dotted(tree)], self.table)
+                raise self.table.no_such_column([dotted(tree)])
             owner = self._lookup(tree.value)
             with computing(ast.unparse(tree)):
                 return getattr(owner, tree.attr)
@@ -197,7 +196,7 @@ class Resolver(Picker):
         if number_in(text) is not None:
             return ValueError(f"{text} is a number. For a column of that name, write `{text}`.")
         if text.isidentifier() and np.ndim(value) == 0:
-            return diagnosis.no_such_column([text], self.table)
+            return self.table.no_such_column([text])
         return ValueError(
             f"{text} is not a column, and does not have a value for each of the data's "
             f"{len(self.table.source_index):,} rows. Name columns bare or in backticks."

@@ -64,7 +64,7 @@ class Picker(ABC):
         for count in range(len(parts) - called, 0, -1):
             if (j := self.table.position.get(".".join(parts[:count]))) is not None:
                 if not all(map(str.isidentifier, parts[count:])):
-                    raise diagnosis.no_such_column([token], self.table)
+                    raise self.table.no_such_column([token])
                 return ".".join([f"_column_{j}", *parts[count:]])
         return token
 

@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 
 from contreg.formula import diagnosis
+from contreg.formula.cells import bad_cell, no_rows
 from contreg.formula.columns import aligned, clean
-from contreg.formula.expression import Sample, columns_in, computing, learn
+from contreg.formula.design import Layout, Source
+from contreg.formula.expression import Column, Sample, columns_in, computing, learn
 from contreg.formula.names import Resolver
-from contreg.formula.table import Table
+from contreg.formula.scope import Environment
+from contreg.formula.table import Table, read
 
 
 def per_row_values(given: Any, table: Table, what: str) -> Any:
@@ -20,6 +23,26 @@ def per_row_values(given: Any, table: Table, what: str) -> Any:
     if values.ndim != 1:
         raise ValueError(f"{what} has shape {values.shape}. Give one value for each row.")
     return values
+
+
+def column_rule(text: str, resolver: Resolver) -> Layout:
+    """Return how to compute a column, or an expression of columns, on any rows."""
+    table = resolver.table
+    if table.find(text) is not None:
+        return Layout((Source(text, Column(text), 1),))
+    node = resolver.resolve(resolver.parse(text))
+    if not columns_in(node):
+        raise table.no_such_column([text])
+    known = ~table.gaps(table.locate(columns_in(node)))[0]
+    with computing(text):
+        learned = learn(node, table.where(known), Sample(slice(None), np.ones(known.sum())))
+    return Layout((Source(text, learned.replay, 1),))
+
+
+def values_of(text: str, data: Any, env: Environment | None = None) -> np.ndarray:
+    """Return the (n,) numbers of a column or of an expression such as "1 / hp". Gaps are NaN."""
+    resolver = Resolver(read(data), {} if env is None else env)
+    return column_rule(text, resolver).replay(resolver.table)[:, 0]
 
 
 def in_subset(subset: Any, resolver: Resolver) -> np.ndarray:
@@ -62,9 +85,9 @@ def complete_rows(table: Table, used: np.ndarray, groups: Any, na_action: str) -
     """Return the mask of the rows that have a value in each used column, and a group."""
     missing, infinite = table.gaps(used)
     if na_action == "raise" and missing.any():
-        raise diagnosis.bad_cell(table, used, missing, infinite=False)
+        raise bad_cell(table, used, missing, infinite=False)
     if missing.all():
-        raise diagnosis.no_rows(table, used)
+        raise no_rows(table, used)
     if groups is not None:
         ungrouped = pd.isna(per_row_values(groups, table, "groups")) & ~missing
         if ungrouped.any():
@@ -73,5 +96,5 @@ def complete_rows(table: Table, used: np.ndarray, groups: Any, na_action: str) -
                 "unknown. Give it a group, or leave it out with subset=."
             )
     if (infinite := infinite & ~missing).any():
-        raise diagnosis.bad_cell(table, used, infinite, infinite=True)
+        raise bad_cell(table, used, infinite, infinite=True)
     return ~missing

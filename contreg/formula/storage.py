@@ -17,7 +17,8 @@ from contreg.formula.functions import FUNCTIONS
 from contreg.formula.scope import UserFunction
 
 
-def dump(design: Design) -> dict[str, Any]:
+def dump_design(design: Design) -> dict[str, Any]:
+    """Return a design as data that JSON can hold."""
     return {
         "formula": design.formula,
         "predictors": design.predictors.tolist(),
@@ -25,6 +26,7 @@ def dump(design: Design) -> dict[str, Any]:
         "intercept": design.intercept,
         "right": _dump_layout(design.right),
         "left": _dump_layout(design.left),
+        "weights": None if design.weights is None else _dump_layout(design.weights),
     }
 
 
@@ -50,6 +52,7 @@ def _dump_node(node: Node) -> dict[str, Any]:
         return {"columns": list(node.names)}
     if isinstance(node, Value):
         return {"value": _dump_value(node.value)}
+    assert isinstance(node, Call)
     args = [_dump_node(arg) for arg in node.args]
     return {"call": _dump_value(node.function), "args": args, "keywords": list(node.keywords)}
 
@@ -79,8 +82,20 @@ class _AbsentFunction(ValueError):
     pass
 
 
-def load(state: Any, env: Mapping[str, Any]) -> Design:
+def load_design(state: Any, env: Mapping[str, Any] | None = None, version: int = 2) -> Design:
+    """Rebuild a design from `dump_design`, without running any code that the state names.
+
+    Parameters
+    ----------
+    state : dict
+    env : mapping, optional
+        The user's own functions, under the names that the formula calls them by.
+    version : {1, 2}
+        The version of the file's format.
+    """
+    env = {} if env is None else env
     try:
+        weights = None if version == 1 else state["weights"]
         predictors, responses = _texts(state["predictors"]), _texts(state["responses"])
         return Design(
             _typed(state["formula"], str),
@@ -89,6 +104,7 @@ def load(state: Any, env: Mapping[str, Any]) -> Design:
             _typed(state["intercept"], bool),
             _load_layout(state["right"], len(predictors), env),
             _load_layout(state["left"], len(responses), env),
+            None if weights is None else _load_layout(weights, 1, env),
         )
     except _AbsentFunction as error:
         raise ValueError(str(error)) from None

@@ -84,10 +84,15 @@ class Table:
             found = list(map(self.find, names))
         if None in found:
             absent = [name for name, j in zip(names, found, strict=True) if j is None]
-            raise diagnosis.no_such_column(absent, self)
+            raise self.no_such_column(absent)
         if len(self.position) < len(self.names):
             self.refuse_duplicates(names)
         return np.array(found, dtype=np.intp)
+
+    def no_such_column(self, absent: Sequence[str]) -> ValueError:
+        top = self.where(np.arange(len(self)) < 10)
+        cells = {j: top.raw(j) for j in range(min(len(self.names), 2000))}
+        return diagnosis.no_such_column(absent, self.names, pd.DataFrame(cells, top.index))
 
     def refuse_duplicates(self, names: Sequence[str]) -> None:
         counts = Counter(self.names)

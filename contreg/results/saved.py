@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from contreg.formula import Design
+from contreg.formula import Design, dump_design, load_design
 from contreg.inference.band import Band
 from contreg.results.model import Equation, Model
 
@@ -76,7 +76,7 @@ class SavedModel(Model):
 
 def write(path: str | os.PathLike[str], design: Design, records: dict[str, Any]) -> None:
     """Replace the file at `path` in one step, so that a failure leaves the old one whole."""
-    document = {"format": _FORMAT, "version": _VERSION, "design": design.to_dict()}
+    document = {"format": _FORMAT, "version": _VERSION, "design": dump_design(design)}
     arrays: dict[str, np.ndarray] = {}
     for name, record in records.items():
         values = dict(vars(record))
@@ -145,7 +145,7 @@ def load(path: str | os.PathLike[str], env: Mapping[str, Any] | None = None) -> 
             f"{path} has format version {document['version']}, and this contreg reads up to "
             f"version {_VERSION}. Upgrade contreg."
         )
-    return SavedModel(Design.from_dict(state, env), records)
+    return SavedModel(load_design(state, env, document["version"]), records)
 
 
 def _read(archive: zipfile.ZipFile, name: str, document: dict[str, Any]) -> Any:

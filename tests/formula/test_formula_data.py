@@ -183,7 +183,7 @@ def test_excluded_rows_are_absent_for_every_purpose(data):
         ({"weights": [1, 2]}, "2 rows, but the data has 6"),
         ({"weights": pd.Series(np.ones(6))}, "lacks row p"),
         ({"weights": "g"}, "must hold numbers"),
-        ({"weights": "xx"}, "Did you mean 'x'"),
+        ({"weights": "X"}, "Did you mean 'x'"),
         ({"weights": np.zeros(6)}, "No rows are left"),
         ({"groups": ["a", None, *"bbcc"]}, "groups is missing in row q"),
         ({"subset": "x"}, "true or false"),
@@ -220,7 +220,7 @@ def test_no_memory_is_shared_with_the_caller():
     frame.X[:] = 0
     assert_array_equal(values, before)
     values[:] = -1
-    assert_array_equal(frame.refit(np.arange(8)), X)
+    assert_array_equal(frame.relearn(np.arange(8))[0], X)
     assert_array_equal([frame.Y[:, 0], frame.weights, frame.align("z", "")], before.T[[0, 3, 2]])
 
 

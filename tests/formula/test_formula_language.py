@@ -118,7 +118,7 @@ def test_the_response_is_not_its_own_predictor(data, formula):
     [
         ("y + z ~ x", r"cbind.*I\(y \+ z\)"),
         ("y/z ~ x", r"cbind.*I\(y/z\)"),
-        ("y ~ . - xx", "no column 'xx'. Did you mean 'x'"),
+        ("y ~ . - w", "no column 'w'. Its columns are"),
         ("y ~ z + X", "Did you mean 'x'"),
         ("y ~ z + log(`x `)", "Did you mean 'x'"),
         ("y ~ x.1", "no column 'x.1'"),

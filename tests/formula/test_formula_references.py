@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.interpolate import BSpline
 
-from contreg.formula import Design, model_frame
+from contreg.formula import dump_design, load_design, model_frame
 
 HERE = Path(__file__).parent
 FROM_R = pd.read_csv(HERE / "model_matrix.csv")
@@ -46,7 +46,7 @@ def test_random_formulas_match_patsy_and_replay(seed):
     expected = expected.drop(columns="Intercept", errors="ignore")
     assert list(frame.design.predictors) == list(expected.columns)
     assert_allclose(frame.X, expected, atol=1e-10)
-    loaded = Design.from_dict(json.loads(json.dumps(frame.design.to_dict(), allow_nan=False)))
+    loaded = load_design(json.loads(json.dumps(dump_design(frame.design), allow_nan=False)))
     assert_allclose(loaded.matrix(data.iloc[[7, 3], ::-1])[0], expected.iloc[[7, 3]], atol=1e-10)
 
 
@@ -146,11 +146,11 @@ def test_refit_learns_from_the_training_rows_as_repeated_by_their_weights(right)
     frame = model_frame(f"y ~ {right}", data, weights=weights, env={})
     repeated = model_frame(f"y ~ {right}", data.iloc[np.repeat(train, weights[train])], env={})
     assert frame.learns
-    assert_allclose(frame.refit(np.arange(40)), frame.X)
+    assert_allclose(frame.relearn(np.arange(40))[0], frame.X)
     whole = frame.X.copy()
     frame.X[:] = np.nan
-    assert_allclose(frame.refit(train), repeated.design.matrix(data)[0], atol=1e-10)
-    assert not np.allclose(frame.refit(train), whole)
+    assert_allclose(frame.relearn(train)[0], repeated.design.matrix(data)[0], atol=1e-10)
+    assert not np.allclose(frame.relearn(train)[0], whole)
 
 
 def test_a_spline_continues_its_end_polynomials():
@@ -162,4 +162,4 @@ def test_a_spline_continues_its_end_polynomials():
 @pytest.mark.parametrize("term", ["bs(x, df=6)", "bs(x, knots=[2.5])", "cr(x, knots=[2.5])"])
 def test_a_spline_survives_ties_and_a_fold_that_stops_short_of_a_knot(term):
     frame = model_frame(f"y ~ {term}", {"y": range(9), "x": [0] * 5 + [1, 2, 2, 3]}, env={})
-    assert np.isfinite(frame.refit(np.arange(8))).all()
+    assert np.isfinite(frame.relearn(np.arange(8))[0]).all()

@@ -10,13 +10,13 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from contreg.formula import Design, model_frame
+from contreg.formula import dump_design, load_design, model_frame
 
 DATA = pd.DataFrame({"y": [1.0, 3, 2, 5], "x": [1.25, 2.125, 4.5, 9.75], "g": list("abab")})
 
 
 def saved(formula, **env):
-    state = model_frame(formula, DATA, env=env).design.to_dict()
+    state = dump_design(model_frame(formula, DATA, env=env).design)
     return json.loads(json.dumps(state, allow_nan=False))
 
 
@@ -30,7 +30,7 @@ def test_frames_pickle_and_copy_with_lambdas_closures_and_modules():
     frame = model_frame("y ~ scale(f(x)) + raised(x) + numpy.sinc(x) + g", DATA, env=env)
     for twin in (pickle.loads(pickle.dumps(frame)), copy.deepcopy(frame)):
         assert_array_equal(twin.design.matrix(DATA)[0], frame.X)
-        assert_array_equal(twin.refit([0, 1, 2]), frame.refit([0, 1, 2]))
+        assert_array_equal(twin.relearn([0, 1, 2])[0], frame.relearn([0, 1, 2])[0])
 
 
 def test_constants_are_kept_by_value():
@@ -38,14 +38,14 @@ def test_constants_are_kept_by_value():
     formula = "y ~ I(g in kept) + I(x^k) + g.map(codes) + pmin(x, top)"
     design = model_frame(formula, DATA, env=env).design
     env["kept"].append("b")
-    loaded = Design.from_dict(json.loads(json.dumps(design.to_dict(), allow_nan=False)))
+    loaded = load_design(json.loads(json.dumps(dump_design(design), allow_nan=False)))
     for model in (design, loaded):
         assert model.matrix({"x": 3, "g": "b"})[0].tolist() == [[0, 9, 7, 3]]
 
 
 def test_no_training_rows_are_saved():
     design = model_frame("y ~ scale(x) + log(v)", DATA, env={"v": [11.5, 12, 13, 14]}).design
-    assert not any(value in json.dumps(design.to_dict()) for value in ("2.125", "11.5"))
+    assert not any(value in json.dumps(dump_design(design)) for value in ("2.125", "11.5"))
     assert not any(np.float64(value).tobytes() in pickle.dumps(design) for value in (2.125, 11.5))
     with pytest.raises(ValueError, match="no column 'v'"):
         design.matrix(DATA)
@@ -54,8 +54,8 @@ def test_no_training_rows_are_saved():
 def test_own_functions_are_handed_in():
     state = saved("y ~ twice(x) + np.log(x)", twice=lambda v: 2 * v)
     with pytest.raises(ValueError, match="env={'twice': twice}"):
-        Design.from_dict(state)
-    design = Design.from_dict(state, {"twice": lambda v: 2 * v})
+        load_design(state)
+    design = load_design(state, {"twice": lambda v: 2 * v})
     assert design.matrix({"x": 1})[0].tolist() == [[2, 0]]
 
 
@@ -64,7 +64,7 @@ def test_a_file_can_name_only_formula_functions(name):
     state = saved("y ~ log(x)")
     state["right"]["sources"][0]["node"]["call"] = name
     with pytest.raises(ValueError, match="not a formula function|not built in"):
-        Design.from_dict(state, {"np": np, "print": print})
+        load_design(state, {"np": np, "print": print})
 
 
 def places(state):
@@ -80,11 +80,11 @@ def test_damage_anywhere_gives_a_value_error_or_a_matrix_of_the_right_shape():
         original = holder[key]
         for holder[key] in (None, -7, "?", [], {}):
             try:
-                design = Design.from_dict(state)
+                design = load_design(state)
                 assert design.matrix(DATA)[0].shape == (4, 6)
             except ValueError:
                 refused += 1
         holder[key] = original
     assert refused > 400
     with pytest.raises(ValueError, match="damaged"):
-        Design.from_dict([])
+        load_design([])
