@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from typing_extensions import Unpack
 
 from contreg.core.method import Method
 from contreg.core.methods.fixed_delta import LeastSquaresRidge
@@ -13,7 +14,9 @@ from contreg.core.methods.power import Power
 from contreg.core.methods.ridge import Ridge
 from contreg.formula.scope import UserFunction
 from contreg.options import Common, Options, takes_common
+from contreg.results.analysis import Analysis
 from contreg.results.result import Result
+from contreg.studies import notes_on, study_for, warn
 from contreg.validation.request import (
     UNSET,
     Counts,
@@ -24,17 +27,24 @@ from contreg.validation.request import (
 )
 from contreg.validation.tuning import Tuning
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
-
-def _run(
-    formula: str, data: Any, method: Method, axis: str, values: Grid, ncomp: Counts, common: Common
+def run(
+    formula: str,
+    data: Any,
+    method: Method,
+    name: str | None,
+    values: Grid,
+    ncomp: Counts,
+    common: Common,
 ) -> Result:
+    """Fit any method. `name` is that of the parameter that has `values`; by default its own."""
     options = Options(**common)
-    request = make_request(method, axis, values, ncomp, options.select)
+    request = make_request(method, name, values, ncomp, options.select)
     frame = options.frame(formula, data)
-    return Result(frame, Tuning(options.study(frame), request).start())
+    study = study_for(frame, options, request)
+    notes = notes_on(frame, study, request)
+    warn(notes, depth=3)
+    return Result(Analysis(frame, Tuning(study, request).start(), notes))
 
 
 @takes_common()
@@ -64,8 +74,9 @@ def cr(
     data : DataFrame or dict
     gamma : float or sequence, optional
         0 is least squares, 1 is partial least squares, and inf is principal components regression.
+        The default search also holds delta fixed where the first factor jumps over a range of it.
     ncomp : int or sequence, optional
-        The number of factors.
+        The number of factors. For gamma=0 alone, as many as least squares takes.
     delta : float or sequence, optional
         Hold this ridge constant fixed, in place of gamma: 0 or more up to PLS, and at most minus
         the largest eigenvalue of X'X beyond it.
@@ -89,11 +100,11 @@ def cr(
     >>> round(float(fit.params["x1"]), 4), round(fit.delta, 2)
     (1.3149, 26.7)
     """
-    axis, values = the_one_given(gamma=gamma, delta=delta, eta=eta, criterion=criterion)
+    name, values = the_one_given(gamma=gamma, delta=delta, eta=eta, criterion=criterion)
     if callable(criterion):  # so that a lambda pickles with the result
         criterion = UserFunction("criterion", criterion)
-    method = continuum_method(axis or "gamma", deflate, criterion)
-    return _run(formula, data, method, axis or "gamma", values, ncomp, common)
+    method = continuum_method(name, deflate, criterion)
+    return run(formula, data, method, name, values, ncomp, common)
 
 
 @takes_common()
@@ -128,7 +139,7 @@ def pls(
     >>> fit.cv.rmsep.loc[1].round(4).tolist()
     [1.5451, 1.357, 0.2966, 0.2524]
     """
-    return _run(formula, data, continuum_method("gamma", deflate), "gamma", 1.0, ncomp, common)
+    return run(formula, data, continuum_method("gamma", deflate), "gamma", 1.0, ncomp, common)
 
 
 @takes_common()
@@ -153,7 +164,7 @@ def pcr(formula: str, data: Any, ncomp: Counts = None, **common: Unpack[Common])
     >>> pcr("y ~ .", datasets.load("hald"), scale=True, select="min").ncomp
     3
     """
-    return _run(formula, data, continuum_method("gamma", False), "gamma", np.inf, ncomp, common)
+    return run(formula, data, continuum_method("gamma", False), "gamma", np.inf, ncomp, common)
 
 
 @takes_common()
@@ -183,8 +194,8 @@ def lsrr(
     >>> round(lsrr("y ~ .", datasets.load("hald"), delta=26.703738, scale=True).gamma, 6)
     0.5
     """
-    axis, values = the_one_given(delta=delta, eta=eta)
-    return _run(formula, data, LeastSquaresRidge(UNSET), axis or "delta", values, 1, common)
+    name, values = the_one_given(delta=delta, eta=eta)
+    return run(formula, data, LeastSquaresRidge(UNSET), name, values, 1, common)
 
 
 @takes_common()
@@ -215,8 +226,8 @@ def ridge(
     >>> fit.cv.rmsep[1].round(4).tolist()
     [2.7212, 2.6766, 2.6976]
     """
-    axis, values = the_one_given(delta=delta, eta=eta)
-    return _run(formula, data, Ridge(UNSET), axis or "delta", values, 1, common)
+    name, values = the_one_given(delta=delta, eta=eta)
+    return run(formula, data, Ridge(UNSET), name, values, 1, common)
 
 
 @takes_common()
@@ -246,4 +257,4 @@ def cpr(
     >>> round(float(fit.params["x1"]), 4)
     1.3369
     """
-    return _run(formula, data, Power(UNSET), "gamma", gamma, ncomp, common)
+    return run(formula, data, Power(UNSET), "gamma", gamma, ncomp, common)

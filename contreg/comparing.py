@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from typing_extensions import Unpack
 
 from contreg.core.methods.continuum import Continuum
 from contreg.core.methods.fixed_delta import LeastSquaresRidge
@@ -15,15 +15,12 @@ from contreg.core.methods.power import Power
 from contreg.core.methods.ridge import Ridge
 from contreg.formula import ModelFrame
 from contreg.options import Common, Options, takes_common
+from contreg.results.analysis import Analysis
 from contreg.results.comparison import Comparison
 from contreg.results.result import Result
-from contreg.validation.request import UNSET, make_request
-from contreg.validation.selection import Select
-from contreg.validation.study import Study
+from contreg.studies import notes_on, study_for, warn
+from contreg.validation.request import UNSET, Request, make_request
 from contreg.validation.tuning import Tuning
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 @takes_common(select="min")
@@ -51,30 +48,35 @@ def compare(formula: str | Mapping[str, str], data: Any, **common: Unpack[Common
     [2.913, 2.634, 2.632]
     """
     options = Options(**common)
-    if not isinstance(formula, Mapping):
-        frame = options.frame(formula, data)
-        return Comparison(_every_method(frame, options.study(frame), options.select))
-    fits: dict[tuple[str, str], Result] = {}
+    requests = _requests(options.select)
+    if isinstance(formula, Mapping):
+        frames: dict[Any, ModelFrame] = _on_the_same_rows(formula, data, options)
+    else:
+        frames = {None: options.frame(formula, data)}
+    fits: dict[Any, Result] = {}
+    every_note: list[str] = []
     first = None
-    for name, frame in _on_the_same_rows(formula, data, options).items():
-        study = replace(options.study(frame), same_folds_as=first)
-        first = first or study
-        fits |= {(name, m): fit for m, fit in _every_method(frame, study, options.select).items()}
+    for name, frame in frames.items():
+        study = study_for(frame, options, requests["CR"], same_folds_as=first)
+        first, notes = first or study, notes_on(frame, study, requests["CR"])
+        every_note += notes
+        for method, request in requests.items():
+            fit = Result(Analysis(frame, Tuning(study, request).start(), notes))
+            fits[(name, method) if isinstance(formula, Mapping) else method] = fit
+    warn(every_note, depth=2)
     return Comparison(fits)
 
 
-def _every_method(frame: ModelFrame, study: Study, select: Select) -> dict[str, Result]:
-    full = max(min(study.problem.q, study.problem.rough_spectrum.rank), 1)
-    requests = {
-        "OLS": make_request(Continuum(UNSET), "gamma", 0.0, full, select),
-        "ridge": make_request(Ridge(UNSET), "delta", None, 1, select),
-        "LSRR": make_request(LeastSquaresRidge(UNSET), "delta", None, 1, select),
-        "CR": make_request(Continuum(UNSET), "gamma", None, None, select),
-        "CPR": make_request(Power(UNSET), "gamma", None, None, select),
-        "PLS": make_request(Continuum(UNSET), "gamma", 1.0, None, select),
-        "PCR": make_request(Continuum(UNSET), "gamma", np.inf, None, select),
+def _requests(select: str) -> dict[str, Request]:
+    return {
+        "OLS": make_request(Continuum(UNSET), None, 0.0, None, select),
+        "ridge": make_request(Ridge(UNSET), None, None, 1, select),
+        "LSRR": make_request(LeastSquaresRidge(UNSET), None, None, 1, select),
+        "CR": make_request(Continuum(UNSET), None, None, None, select),
+        "CPR": make_request(Power(UNSET), None, None, None, select),
+        "PLS": make_request(Continuum(UNSET), None, 1.0, None, select),
+        "PCR": make_request(Continuum(UNSET), None, np.inf, None, select),
     }
-    return {name: Result(frame, Tuning(study, wanted).start()) for name, wanted in requests.items()}
 
 
 def _on_the_same_rows(formulas: Mapping, data: Any, options: Options) -> dict[str, ModelFrame]:

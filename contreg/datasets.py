@@ -4,11 +4,12 @@ The CSV files come with a README that gives each one's source, terms and columns
 has to travel with the data anyway, so the descriptions shown here are read from it.
 """
 
-import difflib
 import re
 from pathlib import Path
 
 import pandas as pd
+
+from contreg.hints import did_you_mean
 
 __all__ = ["describe", "listing", "load", "names"]
 
@@ -121,6 +122,5 @@ def _descriptions() -> dict[str, str]:
 def _check(name: str) -> None:
     known = names()
     if name not in known:
-        nearest = difflib.get_close_matches(str(name).lower(), known, n=1)
-        hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+        hint = did_you_mean(str(name), known)
         raise ValueError(f"There is no data set {name!r}.{hint} Choose from {', '.join(known)}.")

@@ -1,26 +1,24 @@
-"""The keywords that all fitting functions share, and how they turn data into a study."""
+"""The keywords that all fitting functions share."""
 
 from __future__ import annotations
 
 import functools
 import inspect
 import textwrap
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
-from difflib import get_close_matches
 from inspect import Parameter
 from typing import Any, Literal, TypedDict, TypeVar, cast
 
 import numpy as np
-import pandas as pd
-from pandas.api.types import is_list_like
 
-from contreg.core.problem import Problem
+from contreg.core.scaling import UNSCALED, Automatic, Scaling
 from contreg.formula import ModelFrame, capture, model_frame
+from contreg.hints import did_you_mean
 from contreg.progress import Mode
-from contreg.validation.folds import Folds, Pairs, Scheme, Splitter, folds
+from contreg.validation.folds import Folds, Splitter
+from contreg.validation.request import Request
 from contreg.validation.selection import Select
-from contreg.validation.study import Study
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -28,7 +26,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 class Common(TypedDict, total=False):
     """`Options` as editors and type checkers need them."""
 
-    scale: bool | Literal["once"]
+    scale: bool | Literal["auto", "once"]
     cv: str | int | Folds | Splitter | Iterable[Any]
     groups: str | Iterable[Any] | None
     select: Select
@@ -43,19 +41,25 @@ class Common(TypedDict, total=False):
 @dataclass(frozen=True)
 class Options:
     """
-    scale : bool or "once"
+    scale : "auto", bool or "once"
         True scales the predictors to unit variance, anew in each fold. "once" scales on all
-        rows, as textbooks do. Slopes are always reported in the data's units.
+        rows, as textbooks do. "auto" scales a table in mixed units, if a setting is left to its
+        default search and no delta is given: that is, where rows outnumber predictors and their
+        spreads differ over tenfold. It never scales the channels of a spectrum. Slopes are always
+        reported in the data's units.
     cv : "auto", "loo", int, array, `folds` or scikit-learn splitter
         A number means that many random folds, and an array has each row's fold. A list of
         (train, test) positions works too.
-        "auto" leaves one out up to 200 rows, and takes 10 folds beyond.
+        "auto" leaves one out up to 200 rows, and takes 10 folds beyond. It keeps exact repeats
+        of a measured row in one fold.
     groups : column name or array, optional
-        Rows of a group, such as replicates, stay in one fold.
-    select : {"one-se", "min", "gcv"}
+        Rows of a group, such as replicates, stay in one fold, and errors are cluster-robust.
+    select : {"auto", "one-se", "min", "gcv"}
         "one-se" takes the fewest factors whose MSEP is within one standard error of the overall
-        minimum, then the best value for that number. "min" takes the minimum. "gcv" is for ridge.
-    weights : column name or array, optional
+        minimum, then the best value for that number. "auto" does so on a grid; on one curve it
+        allows half a standard error of the paired difference. Under both, zero factors win only
+        at the minimum. "min" takes the minimum. "gcv" is for ridge.
+    weights : column name, expression or array, optional
         For the slopes, weight 2 is a repeated row and 0 an absent one.
     subset : boolean mask or expression, optional
         The rows to use, such as "train" or "x1 > 2".
@@ -64,15 +68,15 @@ class Options:
     seed : int
         For the folds and any resampling. The same call always gives the same result.
     progress : bool or "auto"
-        "auto" shows a bar once the work has lasted a second or two.
+        "auto" shows a bar on a terminal or in a notebook, once the work has lasted a while.
     env : mapping, optional
         Where the formula's functions and constants are found. By default, the caller's scope.
     """
 
-    scale: bool | Literal["once"] = False
+    scale: bool | Literal["auto", "once"] = "auto"
     cv: Any = "auto"
     groups: Any = None
-    select: Select = "one-se"
+    select: Select = "auto"
     weights: Any = None
     subset: Any = None
     na_action: Literal["drop", "raise"] = "drop"
@@ -81,12 +85,12 @@ class Options:
     env: Any = None
 
     def __post_init__(self) -> None:
-        for name, word in [("scale", "once"), ("progress", "auto")]:
+        for name, words in [("scale", ["auto", "once"]), ("progress", ["auto"])]:
             value = getattr(self, name)
-            if not (
-                isinstance(value, bool | np.bool_) or (isinstance(value, str) and value == word)
-            ):
-                raise ValueError(f"{name}={value!r} is not True, False or {word!r}.")
+            is_a_word = isinstance(value, str) and value in words
+            if not (is_a_word or isinstance(value, bool | np.bool_)):
+                listed = " or ".join(map(repr, words))
+                raise ValueError(f"{name}={value!r} is not True, False, {listed}.")
         if not isinstance(self.seed, int | np.integer) or self.seed < 0:
             raise ValueError(f"seed={self.seed!r} is not a whole number of 0 or more.")
 
@@ -102,54 +106,11 @@ class Options:
             env=self.env,
         )
 
-    def study(self, frame: ModelFrame) -> Study:
-        """Centre the frame's predictors, in place, and settle how they are validated."""
-        scheme = scheme_of(self.cv, lambda labels: frame.align(labels, "cv"), frame.rows)
-        problem = Problem(
-            frame.X,
-            frame.Y,
-            frame.weights,
-            intercept=frame.design.intercept,
-            scale=bool(self.scale),
-        )
-        return self.study_of(problem, scheme, frame.groups, frame.refit if frame.learns else None)
-
-    def study_of(
-        self,
-        problem: Problem,
-        scheme: Scheme,
-        groups: np.ndarray | None = None,
-        relearn: Callable[[np.ndarray], np.ndarray] | None = None,
-    ) -> Study:
-        rescale = bool(self.scale) and self.scale != "once"
-        study = Study(problem, rescale, scheme, groups, int(self.seed), self.progress, relearn)
-        if not isinstance(scheme, str):
-            _ = study.splits  # a mistake in cv is reported now, even if nothing is searched
-        return study
-
-
-def scheme_of(cv: Any, align: Callable[[Any], np.ndarray], rows: np.ndarray) -> Scheme:
-    """Interpret `cv` for the kept `rows` of the data. `align` picks their fold labels."""
-    if isinstance(cv, str) and cv.lower() in ("auto", "loo"):
-        return "auto" if cv.lower() == "auto" else "loo"
-    if isinstance(cv, int | np.integer) and not isinstance(cv, bool) and cv >= 2:
-        return folds(int(cv))
-    if isinstance(cv, Folds | Splitter):
-        return cv
-    if isinstance(cv, str) or not isinstance(cv, Iterable):
-        raise ValueError(
-            f"cv={cv!r} is not understood. Use 'auto', 'loo', a number of folds from 2 up, an "
-            "array with each row's fold, contreg.folds(...) or a scikit-learn splitter."
-        )
-    cv = list(cv) if isinstance(cv, Iterator) else cv
-    if isinstance(cv, list | tuple) and cv and is_list_like(cv[0]):
-        kept = pd.Index(rows)
-        places = [[kept.get_indexer(side) for side in pair] for pair in cv]
-        return Pairs(tuple((train[train >= 0], test[test >= 0]) for train, test in places))
-    labels, names = pd.factorize(align(cv), sort=True)
-    if len(names) < 2 or labels.min() < 0:
-        raise ValueError("cv must give every row a fold label, and name at least 2 folds.")
-    return labels
+    def scaling(self, request: Request, channels: np.ndarray | None = None) -> Scaling:
+        """`channels` (p,) marks the predictors that their names show to be a spectrum."""
+        if self.scale == "auto":
+            return Automatic(channels=channels) if request.leaves_the_scale_open else UNSCALED
+        return Scaling(scales=bool(self.scale), anew=bool(self.scale) and self.scale != "once")
 
 
 def takes_common(**own_defaults: Any) -> Callable[[F], F]:
@@ -168,10 +129,11 @@ def takes_common(**own_defaults: Any) -> Callable[[F], F]:
 
         @functools.wraps(function)
         def checked(*args: Any, **keywords: Any) -> Any:
-            for name in keywords.keys() - names:
-                hint = "".join(f" Did you mean {n!r}?" for n in get_close_matches(name, names, 1))
+            unknown = [name for name in keywords if name not in names]
+            if unknown:
                 raise TypeError(
-                    f"{function.__name__}() got an unexpected keyword argument {name!r}.{hint}"
+                    f"{function.__name__}() got an unexpected keyword argument {unknown[0]!r}."
+                    + did_you_mean(unknown[0], names)
                 )
             keywords["env"] = capture(keywords.get("env"), 1)
             return function(*args, **(own_defaults | keywords))

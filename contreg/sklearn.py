@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import (
     BaseEstimator,
@@ -13,10 +14,14 @@ from sklearn.base import (
     RegressorMixin,
     TransformerMixin,
 )
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from contreg.core.problem import Problem
-from contreg.options import Options, scheme_of
+from contreg.core.preparation import prepare
+from contreg.core.projection import Projection
+from contreg.core.training import Trainer
+from contreg.options import Options
+from contreg.schemes import scheme_of
+from contreg.studies import study_of
 from contreg.validation.request import Counts, Grid, continuum_method, make_request, the_one_given
 from contreg.validation.selection import Select
 from contreg.validation.tuning import Tuning
@@ -64,10 +69,10 @@ class ContinuumRegressor(
         delta: Grid = None,
         eta: Grid = None,
         deflate: bool = False,
-        scale: Any = False,
+        scale: Any = "auto",
         fit_intercept: bool = True,
         cv: Any = "auto",
-        select: Select = "one-se",
+        select: Select = "auto",
         seed: int = 0,
     ) -> None:
         self.gamma = gamma
@@ -82,12 +87,16 @@ class ContinuumRegressor(
         self.seed = seed
 
     def fit(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> ContinuumRegressor:
-        """Fit the model. Weight 2 is a repeated row, and 0 an absent one."""
-        axis, values = the_one_given(gamma=self.gamma, delta=self.delta, eta=self.eta)
-        method = continuum_method(axis or "gamma", self.deflate)
-        request = make_request(method, axis or "gamma", values, self.ncomp, self.select)
+        """Fit the model. Weight 2 is a repeated row, 0 an absent one. A group stays in one fold."""
+        name, values = the_one_given(gamma=self.gamma, delta=self.delta, eta=self.eta)
+        method = continuum_method(name, self.deflate)
+        request = make_request(method, name, values, self.ncomp, self.select)
         options = Options(scale=self.scale, seed=self.seed, progress=False)
 
         features, targets = validate_data(
@@ -100,25 +109,27 @@ class ContinuumRegressor(
             ensure_min_samples=2,
             ensure_min_features=max(request.ncomp, 1) if isinstance(request.ncomp, int) else 1,
         )
-        weights = _check_sample_weight(sample_weight, features, dtype=float)
-        if weights.min() < 0 or not weights.any():
-            raise ValueError("sample_weight must not be negative, nor zero for every row.")
+        weights = np.ones(len(features))
+        if sample_weight is not None:
+            weights = _weights(sample_weight, len(features))
         kept = weights > 0
-        problem = Problem(
+        problem = prepare(
             features[kept],
             targets.reshape(len(kept), -1)[kept],
             None if sample_weight is None else weights[kept],
-            intercept=self.fit_intercept,
-            scale=bool(self.scale),
+            Projection(self.fit_intercept),
+            options.scaling(request),
         )
-        scheme = scheme_of(self.cv, lambda labels: _labels(labels, kept), np.flatnonzero(kept))
-        fit = Tuning(options.study_of(problem, scheme), request).start().fit
+        scheme = scheme_of(self.cv, lambda labels: _of_kept_rows("cv", labels, kept), kept)
+        study = study_of(Trainer(problem), scheme, _group_codes(groups, kept), options, request)
+        fit = Tuning(study, request).start().fit
 
-        slopes, intercepts = fit.in_data_units()
+        slopes = fit.params[-problem.p :]
+        intercepts = fit.params[0] if self.fit_intercept else np.zeros(problem.q)
         self.coef_ = slopes.T if targets.ndim > 1 else slopes[:, 0]
         self.intercept_ = intercepts if targets.ndim > 1 else intercepts[0]
         self.gamma_, self.delta_, self.ncomp_ = fit.gamma, fit.delta, fit.ncomp
-        self.x_mean_, self.x_rotations_ = problem.x_mean, (fit.directions / problem.x_scale).T
+        self.x_mean_, self.x_rotations_ = problem.units.x_mean, fit.rotations.T
         self._n_features_out = fit.ncomp
         return self
 
@@ -135,7 +146,26 @@ class ContinuumRegressor(
         return validate_data(self, X, dtype=float, reset=False)
 
 
-def _labels(labels: Any, kept: np.ndarray) -> np.ndarray:
+def _weights(given: ArrayLike, n: int) -> np.ndarray:
+    given = np.full(n, given) if np.isscalar(given) else given
+    weights = check_array(given, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weights.shape != (n,):
+        raise ValueError(f"sample_weight has shape {weights.shape} for {n} rows. Give one a row.")
+    if weights.min() < 0 or not weights.any():
+        raise ValueError("sample_weight must not be negative, nor zero for every row.")
+    return weights
+
+
+def _group_codes(groups: ArrayLike | None, kept: np.ndarray) -> np.ndarray | None:
+    if groups is None:
+        return None
+    codes = pd.factorize(_of_kept_rows("groups", groups, kept), sort=True)[0]
+    if codes.min() < 0:
+        raise ValueError("groups has a missing value, so that row's fold is unknown.")
+    return codes
+
+
+def _of_kept_rows(name: str, labels: Any, kept: np.ndarray) -> np.ndarray:
     if np.shape(labels) != kept.shape:
-        raise ValueError(f"cv has {len(labels)} fold labels for {len(kept)} rows. Give one a row.")
+        raise ValueError(f"{name} has {len(labels)} labels for {len(kept)} rows. Give one a row.")
     return np.asarray(labels)[kept]

@@ -7,7 +7,7 @@ import pytest
 import slow
 from cases import framed, gap, slopes, splits_of, spread
 from contreg import cpr, cr, pls, ridge
-from contreg.core import problem
+from contreg.core import observations, problem
 from contreg.core.refit import job
 from contreg.validation import surface
 
@@ -70,7 +70,7 @@ def test_large_means_cost_no_digits(n, p, gamma, scale):
 def test_routes_meant_for_large_data(monkeypatch, n, p, condition, scale, q):
     """Shrink every threshold, so that small data is treated as large."""
     monkeypatch.setattr(problem, "_CHEAP_SVD", 0)
-    monkeypatch.setattr(problem, "_SLAB", 200)
+    monkeypatch.setattr(observations, "_SLAB", 200)
     monkeypatch.setattr(job, "_CHUNK", 500)
     monkeypatch.setattr(surface, "_KEPT", 0)
     rng = np.random.default_rng(p)

@@ -165,8 +165,11 @@ def test_few_rows(search, rows):
 def test_the_mean_can_win_on_noise():
     rng = np.random.default_rng(0)
     data = [framed(rng.normal(size=(30, 20)), rng.normal(size=30)) for _ in range(10)]
-    empty = [(fit, frame) for formula, frame in data if (fit := cr(formula, frame)).ncomp == 0]
-    assert len(empty) >= 7
+    fits = [(cr(formula, frame), frame) for formula, frame in data]
+    for fit, _ in fits:
+        errors = fit.cv.msep.min()
+        assert (fit.ncomp == 0) == (errors[0] == errors.min())
+    empty = [(fit, frame) for fit, frame in fits if fit.ncomp == 0]
     fit, frame = empty[0]
     assert not slopes(fit).any() and gap(fit.predict(frame), [frame.y.mean()] * 30) < 1e-12
     assert fit.scores.shape == (30, 0)

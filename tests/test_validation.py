@@ -105,7 +105,7 @@ def test_the_selection_rules(method):
     best = method("octane ~ .", GASOLINE, select="min")
     msep = best.cv.msep
     assert msep.loc[best.gamma, best.ncomp] == pytest.approx(msep.min(axis=None))
-    simple = method("octane ~ .", GASOLINE)
+    simple = method("octane ~ .", GASOLINE, select="one-se")
     within = msep.min() <= msep.min(axis=None) + best.cv.se
     assert simple.ncomp == within.idxmax() < best.ncomp
     assert simple.gamma == msep[simple.ncomp].idxmin()
@@ -121,7 +121,12 @@ def test_the_default_range_grows_past_the_minimum():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(150, 120))
     y = X[:, :40].sum(axis=1) + rng.normal(size=150) * 0.01
-    fit = pls(*framed(X * np.append(np.geomspace(1, 1e-3, 40), [1e-6] * 80), y), cv=5, select="min")
+    fit = pls(
+        *framed(X * np.append(np.geomspace(1, 1e-3, 40), [1e-6] * 80), y),
+        cv=5,
+        select="min",
+        scale=False,
+    )
     assert 30 < fit.ncomp <= 0.75 * fit.cv.rmsep.columns[-1]
 
 

@@ -8,18 +8,15 @@ from functools import cached_property
 import numpy as np
 
 from contreg.core.method import Batch, Method
-from contreg.core.methods.factors import project_out
-from contreg.core.methods.grids import eta_of
+from contreg.core.parameter import eta_of
 from contreg.core.problem import Problem
+from contreg.core.refit import routes
+from contreg.core.spectrum import ambiguous_blocks
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A fit in the units of the problem's Z, as K factors with uncorrelated scores.
-
-    Ridge has no factors of its own. It gets the principal components of its fitted values, which
-    for one response is the direction of its slopes.
-    """
+    """A fit in the units of the problem's Z and Y, as K factors with uncorrelated scores."""
 
     problem: Problem
     method: Method  # at a single value
@@ -33,8 +30,8 @@ class Fit:
     @property
     def delta(self) -> float:
         """The fixed ridge constant, or else the first factor's."""
-        if self.method.parameter == "delta":
-            return float(self.method.values[0])
+        if self.method.held_delta is not None:
+            return self.method.held_delta
         return float(self.deltas[0]) if self.ncomp else np.nan
 
     @property
@@ -47,37 +44,88 @@ class Fit:
         largest = self.problem.rough_spectrum.largest if 0 < abs(self.delta) < np.inf else 1.0
         return float(eta_of(np.array(self.delta), largest))
 
+    @property
+    def equation(self) -> np.ndarray:
+        """(q, 1 + p) the prediction at the predictors' mean, and the slopes in the data's units."""
+        return self.problem.units.equation(self.slopes.T)
+
+    @property
+    def params(self) -> np.ndarray:
+        """(terms, q) the intercept, if there is one, and the slopes in the data's units."""
+        return self.problem.units.params(self.slopes.T).T
+
+    @property
+    def rotations(self) -> np.ndarray:
+        """(K, p) the directions that give the scores from centred rows in the data's units."""
+        return self.problem.units.changes(self.directions)[:, 1:]
+
     @cached_property
     def scores(self) -> np.ndarray:
         """(n, K)"""
-        return self.problem.Z @ self.directions.T
+        return self.problem.rows.Z @ self.directions.T
 
     @cached_property
     def loadings(self) -> np.ndarray:
         """(K, p) the regression of Z on each score."""
-        return (self.scores.T * self.problem.weights) @ self.problem.Z / self.squares[:, None]
+        return self.problem.rows.products(self.scores) / self.squares[:, None]
 
     @cached_property
     def fitted(self) -> np.ndarray:
-        """(n, q), centred."""
-        return self.problem.Z @ self.slopes
+        """(n, q) what the factors add to the zero-factor model."""
+        return self.problem.rows.Z @ self.slopes
+
+    @property
+    def residuals(self) -> np.ndarray:
+        """(n, q)"""
+        return self.problem.rows.Y - self.fitted
 
     @cached_property
     def residual_squares(self) -> np.ndarray:
         """(q,)"""
-        return self.problem.weights @ (self.problem.Y - self.fitted) ** 2
+        return self.problem.rows.weights @ self.residuals**2
 
     @cached_property
     def explained_squares(self) -> tuple[np.ndarray, np.ndarray]:
         """The sums of squares that each factor takes from Z (K,) and from each response (K, q)."""
-        covariances = (self.scores.T * self.problem.weights) @ self.problem.Y
+        rows = self.problem.rows
+        covariances = (self.scores.T * rows.weights) @ rows.Y
         of_y = self.y_loadings * (2 * covariances - self.y_loadings * self.squares[:, None])
         return self.squares * np.sum(self.loadings**2, axis=1), of_y
 
-    def in_data_units(self) -> tuple[np.ndarray, np.ndarray]:
-        """The slopes (p, q) and intercepts (q,) for the predictors as they came."""
-        slopes = self.slopes / self.problem.x_scale[:, None]
-        return slopes, self.problem.y_mean - self.problem.x_mean @ slopes
+    def on_axes(self, y: np.ndarray | None = None) -> np.ndarray:
+        """The fitted values (B, q, r) for responses y (B, q, r), by default the fit's own."""
+        batch = Batch.of(self.problem, y)
+        if not self.ncomp:
+            return np.zeros_like(batch.y)
+        return self.method.path(batch, self.ncomp).fitted()[:, 0]
+
+    @cached_property
+    def is_projection(self) -> bool:
+        """Whether the fit is least squares, by whatever route it got there."""
+        if not self.ncomp:
+            return not self.problem.max_rank
+        # The responses at hand may be reproduced by luck, so others near them are tried as well.
+        y = self.problem.spectrum.y
+        size = np.linalg.norm(y, axis=1, keepdims=True)
+        probes = np.stack([y, y + 1e-2 * size * np.random.default_rng(0).normal(size=y.shape)])
+        return bool(np.all(np.abs(self.on_axes(probes) - probes) <= 1e-11 * size))
+
+    @property
+    def is_arbitrary(self) -> bool:
+        """Whether another choice among tied axes, which is just as valid, gives another fit."""
+        # Up to PLS, a direction follows the responses, and ties do not matter.
+        if not self.ncomp or self.gamma <= 1:
+            return False
+        spectrum, rng = self.problem.spectrum, np.random.default_rng(0)
+        blocks = ambiguous_blocks(spectrum.lam, spectrum.y)
+        if not blocks:
+            return False
+        turns = np.tile(np.eye(spectrum.rank), (3, 1, 1))
+        for block in blocks:
+            turn = np.linalg.qr(rng.normal(size=(len(block),) * 2))[0]
+            turns[np.ix_(np.array([1, 2]), block, block)] = [turn, -turn]
+        fits = self.on_axes(spectrum.y @ turns) @ turns.mT
+        return bool(np.ptp(fits, axis=0).max() > 1e-6 * np.linalg.norm(spectrum.y))
 
 
 def fit(problem: Problem, method: Method, ncomp: int) -> Fit | None:
@@ -85,21 +133,19 @@ def fit(problem: Problem, method: Method, ncomp: int) -> Fit | None:
     if ncomp == 0:
         nothing = np.empty((0, problem.p)), np.empty((0, problem.q)), np.empty(0), np.empty(0)
         return Fit(problem, method, 0, *nothing, np.zeros((problem.p, problem.q)))
-    quick = None if problem.small else method.quick_factors(problem, ncomp)
+    if ncomp > problem.max_rank:
+        return None
+    quick = routes.quick_factors(problem, method, ncomp)
     if quick is not None:
         (directions, loadings), deltas = quick, np.full(ncomp, np.inf)
         slopes = directions.T @ loadings
     elif ncomp > problem.spectrum.rank:
         return None
     else:
-        path = method.path(Batch.of(problem), ncomp)
-        fitted, deltas = path.fitted()[0, 0], np.array(path.deltas[0, 0])
-        if method.has_factors:
-            scores = _complete(path.vectors[0, 0, :, 0], problem.spectrum.lam)
-        else:
-            scores = np.linalg.svd(fitted, full_matrices=False)[2]
-        loadings = path.loadings[0, 0] if method.has_factors else scores @ fitted.T
-        directions, slopes = problem.spectrum.slopes(scores), problem.spectrum.slopes(fitted).T
+        spectrum, path = problem.spectrum, method.path(Batch.of(problem), ncomp)
+        scores, loadings = method.factors(path, spectrum.lam)
+        directions, slopes = spectrum.slopes(scores), spectrum.slopes(path.fitted()[0, 0]).T
+        deltas = np.array(path.deltas[0, 0])
 
     if method.deflates:  # the weights on the deflated predictors are the directions, orthogonalised
         lengths = np.abs(np.diag(np.linalg.qr(directions.T, mode="r")))
@@ -109,13 +155,3 @@ def fit(problem: Problem, method: Method, ncomp: int) -> Fit | None:
     return Fit(
         problem, method, ncomp, directions / signed, loadings * signed, lengths**-2, deltas, slopes
     )
-
-
-def _complete(scores: np.ndarray, lam: np.ndarray) -> np.ndarray:
-    """Once the responses are used up, go on with the principal components of what is left."""
-    used = scores[scores.any(axis=1)]
-    if len(used) == len(scores):
-        return scores
-    rest = project_out(np.diag(np.sqrt(lam))[None], used[None])[0]
-    components = np.linalg.svd(rest)[2][: len(scores) - len(used)]
-    return np.vstack([used, project_out(components[None], used[None])[0]])

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
+from contreg.core.parameter import GAMMA, Parameter
 from contreg.core.problem import Problem
-
-if TYPE_CHECKING:
-    from contreg.core.refit.job import Block, Job
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class Batch:
         lam, own = problem.spectrum.lam, problem.spectrum.y
         y = own[None] if y is None else y
         squares = problem.y_squares.sum() - np.sum(own**2) + np.sum(y**2, axis=(1, 2))
-        divisor = np.full(len(y), problem.divisor(problem.mass))
+        divisor = np.full(len(y), problem.tally.divisor)
         return cls(np.tile(lam, (len(y), 1)), y, squares, divisor)
 
 
@@ -71,9 +69,10 @@ class Method(ABC):
 
     values: np.ndarray  # (G,)
 
-    parameter: ClassVar[str] = "gamma"
-    has_factors: ClassVar[bool] = True  # ridge has not: its one "factor" is the whole fit
-    on_the_continuum: ClassVar[bool] = True  # whether gamma and delta are two ways to set it
+    # The ways to set it. `values` are in terms of the first.
+    parameters: ClassVar[tuple[Parameter, ...]] = (GAMMA,)
+    on_the_continuum: ClassVar[bool] = False  # whether gamma and delta are two ways to set it
+    own_rules: ClassVar[tuple[str, ...]] = ()  # values of `select` that need no folds
 
     @abstractmethod
     def path(self, batch: Batch, ncomp: int) -> Path:
@@ -84,29 +83,54 @@ class Method(ABC):
     def title(self) -> str:
         """The method's name."""
 
+    @property
+    def parameter(self) -> Parameter:
+        return self.parameters[0]
+
     def at(self, values: Sequence[float] | np.ndarray) -> Method:
         """The same method on another grid."""
         return replace(self, values=np.asarray(values, dtype=float))
-
-    def shortcut(self, job: Job) -> Iterator[Block]:
-        """Refit those training sets that need no decomposition of their own, if any."""
-        return iter(())
-
-    def quick_factors(self, problem: Problem, ncomp: int) -> tuple[np.ndarray, np.ndarray] | None:
-        """A PLS fit's directions (K, p) and loadings (K, q), if it needs no decomposition."""
-        return None
 
     def default_grid(self, problem: Problem) -> np.ndarray:
         """Values to try when the user names none."""
         return self.values
 
+    def default_search(self, problem: Problem) -> Method:
+        """The method as it is searched when the user names no values."""
+        return self.at(self.default_grid(problem))
+
     def dense_grid(self, problem: Problem) -> np.ndarray:
         """Values at which to draw the coefficients."""
         return self.default_grid(problem)
 
+    def own_errors(self, rule: str, problem: Problem) -> np.ndarray:
+        """(G,) the mean squared errors that one of `own_rules` estimates."""
+        raise ValueError(f"{rule.upper()} is for ridge only, and this is {self.title.lower()}.")
+
+    def factors(self, path: Path, lam: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The unit scores (K, r) and loadings (K, q) by which a single fit is described."""
+        scores = path.vectors[0, 0, :, 0]
+        used = scores[scores.any(axis=1)]
+        if len(used) < len(scores):
+            # Once the responses are used up, go on with the principal components of what is left.
+            free = np.linalg.qr(used.T, mode="complete")[0][:, len(used) :]
+            components = np.linalg.svd(free.T * np.sqrt(lam), full_matrices=False)[0]
+            scores = np.vstack([used, (free @ components[:, : len(scores) - len(used)]).T])
+        return scores, path.loadings[0, 0]
+
     @property
     def deflates(self) -> bool:
         """Whether the unit norm is on the weights of the deflated predictors."""
+        return False
+
+    @property
+    def is_pls(self) -> bool:
+        """Whether the whole grid is PLS, which needs no decomposition."""
+        return False
+
+    @property
+    def can_jump(self) -> bool:
+        """Whether the fit can change abruptly as the parameter moves."""
         return False
 
     def is_linear(self, q: int) -> bool:
@@ -122,9 +146,19 @@ class Method(ABC):
         """How many factors exist, whatever the rank."""
         return np.inf
 
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether the whole grid is least squares, once it has a factor for each response."""
+        return False
+
     def first_guess(self) -> int:
         """How many factors to try before seeing whether the error is still falling."""
         return 10 if len(self.values) > 1 else 20
+
+    @property
+    def held_delta(self) -> float | None:
+        """The ridge constant that a single fit holds fixed, if it holds one."""
+        return None
 
     def gamma(self, delta: float, variance: float) -> float:
         """The gamma of a single fit whose first factor has this delta and this c'Sc/c'c."""

@@ -1,19 +1,20 @@
-"""A regression problem after centring and scaling, and what is factorised from it once."""
+"""A regression problem after its projection and scaling, and what is factorised from it once."""
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from contreg.core import spectrum as spectra
-from contreg.core.spectrum import EPS, Spectrum
+from contreg.core.moments import Moments
+from contreg.core.observations import Observations
+from contreg.core.rounding import EPS
+from contreg.core.scaling import Scaling
+from contreg.core.spectrum import Spectrum
+from contreg.core.units import Units
 
-_CACHE_SIZED = 1 << 16  # elements
-_SLAB = 1 << 20  # elements: enough for BLAS to run at full speed
 _CHEAP_SVD = 10_000_000  # n * p * min(n, p) up to which an SVD takes milliseconds
 
 # A cross-product matrix costs eps times its condition number. These bound that number.
@@ -21,161 +22,167 @@ REPORTED_CONDITION = 1e7
 FOLD_CONDITION = 1e8
 
 
-class Problem:
-    """Centred, and perhaps scaled, predictors and responses.
+@dataclass(frozen=True)
+class Tally:
+    """How many rows there are, which the rows at hand do not show if they stand in for others."""
 
-    Parameters
-    ----------
-    X : (n, p) array
-        Taken over and centred in place, so that large data is held only once.
-    Y : (n, q) array
-    weights : (n,) array of positive numbers, optional
-    intercept : bool
-        Without one nothing is centred, and scaling uses the root mean square.
-    scale : bool
-    grain : (p,) array, optional
-        The rounding error that the entries of each column already carry.
+    count: int
+    mass: float  # the sum of the weights
+    lightest: float  # the smallest weight
 
-    Attributes
-    ----------
-    Z, Y : the centred and scaled predictors, and the centred responses; neither is weighted
-    x_mean, y_mean, x_scale : what was subtracted, and what was divided by
-    x_squares, y_squares : weighted sums of squares of the columns of Z and Y; 0 if constant
-    """
-
-    def __init__(
-        self,
-        X: np.ndarray,
-        Y: np.ndarray,
-        weights: np.ndarray | None = None,
-        *,
-        intercept: bool = True,
-        scale: bool = False,
-        grain: np.ndarray | float = 0.0,
-    ) -> None:
-        self.n, self.p = X.shape
-        self.q: int = Y.shape[1]
-        self.weighted = weights is not None
-        self.weights = np.ones(self.n) if weights is None else weights
-        self.mass = float(self.weights.sum())
-        self.intercept = intercept
-        self.Z, self.Y = X, np.array(Y, dtype=float, order="F")
-        self.y_mean, self.y_squares = self._centre(self.Y, 0.0)
-        self.x_mean, self.x_squares = self._centre(self.Z, grain)
-        self.x_scale = np.ones(self.p)
-        if scale:
-            varies = self.x_squares > 0
-            self.x_scale[varies] = np.sqrt(self.x_squares[varies] / self.divisor(self.mass))
-            self.Z /= self.x_scale
-            self.x_squares /= self.x_scale**2
-        self.grain = (grain + EPS * np.abs(self.x_mean)) / self.x_scale
-
-    def with_responses(self, Y: np.ndarray) -> Problem:
-        """The same predictors, and what has been factorised from them, with other responses."""
-        other = copy.copy(self)
-        other.Y = np.array(Y, dtype=float, order="F")
-        other.y_mean, other.y_squares = other._centre(other.Y, 0.0)
-        vars(other).pop("cross", None)
-        for name, axes in vars(self).items():
-            if isinstance(axes, Spectrum):
-                left = axes.left
-                y = axes.coordinates(other.cross) if left is None else self.weigh(other.Y).T @ left
-                setattr(other, name, replace(axes, y=y))
-        return other
-
-    def _centre(self, A: np.ndarray, grain: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
-        """Centre A in place, zero its constant columns, and return means and sums of squares."""
-        mean, squares = np.zeros((2, A.shape[1]))
-        share = self.weights / self.mass
-        width = max(1, 4 * _CACHE_SIZED // self.n) if A.flags.f_contiguous else A.shape[1]
-        for start in range(0, A.shape[1], width):
-            part = slice(start, start + width)
-            block = A[:, part]
-            # The first mean is off by its own rounding, which matters if it dwarfs the spread.
-            for _ in range(2 if self.intercept else 0):
-                shift = share @ block
-                block -= shift
-                mean[part] += shift
-                squares[part] = self._squares(block)
-                if np.all(self.mass * shift**2 <= 1e4 * squares[part]):
-                    break
-            if not self.intercept:
-                squares[part] = self._squares(block)
-        constant = squares <= self.mass * (2 * (grain + EPS * np.abs(mean))) ** 2
-        A[:, constant] = squares[constant] = 0.0
-        return mean, squares
-
-    def _squares(self, block: np.ndarray) -> np.ndarray:
-        if self.weighted:
-            return np.einsum("i,ij,ij->j", self.weights, block, block)
-        return np.einsum("ij,ij->j", block, block)
-
-    def divisor(self, mass: np.ndarray | float) -> np.ndarray | float:
-        """The n - 1 of a variance, for rows whose weights sum to `mass`.
-
-        Weights count rows. Weights below 1 cannot, so the lightest row then counts as one.
-        """
-        return np.maximum(mass - self._lightest, self._lightest)
-
-    @cached_property
-    def _lightest(self) -> float:
-        return min(1.0, float(self.weights.min()))
+    @classmethod
+    def of(cls, weights: np.ndarray) -> Tally:
+        return cls(len(weights), float(weights.sum()), float(weights.min()))
 
     @property
-    def deviations(self) -> np.ndarray:
-        """The standard deviation (p,) of each column of Z."""
-        squares = self.x_squares
-        if not self.intercept:
-            squares = np.maximum(squares - (self.weights @ self.Z) ** 2 / self.mass, 0)
-        return np.sqrt(squares / self.divisor(self.mass))
+    def divisor(self) -> float:
+        return float(variance_divisor(self.mass, self.lightest))
+
+
+def variance_divisor(mass: np.ndarray | float, lightest: np.ndarray | float) -> np.ndarray:
+    """The n - 1 of a variance, for weights with this sum and this minimum.
+
+    Weights count rows. Weights below 1 cannot, so the lightest row then counts as one.
+    """
+    one = np.minimum(lightest, 1.0)
+    return np.maximum(mass - one, one)
+
+
+def noise_of(squares: np.ndarray, grain: np.ndarray, n: int, mass: float) -> np.ndarray:
+    """For each column, the length below which a combination of columns is rounding error."""
+    p = len(squares)
+    stored = 2 * (1 + np.sqrt(p / n)) * np.sqrt(mass) * grain
+    return EPS * max(n, p) * np.sqrt(squares) + stored
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What a method is fitted to. `preparation.prepare` makes one from the data.
+
+    Only `rows` and `aside` have an entry for each row. The rest are sums over rows, and are all
+    that fitting, choosing and the summary read.
+    """
+
+    rows: Observations
+    aside: np.ndarray  # (n, u) the centred predictors that are projected out, and so zero in Z
+    tally: Tally
+    units: Units
+    scaling: Scaling
+    x_squares: np.ndarray  # (p,) weighted sums of squares of the columns of Z; 0 if constant
+    y_squares: np.ndarray  # (q,) of Y
+    y_totals: np.ndarray  # (q,) of the responses when they are only centred
+    grain: np.ndarray  # (p,) the rounding error that each entry of a column of Z carries
+    # The cross products of folds that cover the rows. Their sum spares another pass over those.
+    moments: Moments | None = field(default=None, repr=False)
+    # The same predictors with other responses, whose factorisations serve here too.
+    twin: Problem | None = field(default=None, repr=False)
+
+    @property
+    def n(self) -> int:
+        return self.tally.count
+
+    @property
+    def p(self) -> int:
+        return len(self.x_squares)
+
+    @property
+    def q(self) -> int:
+        return len(self.y_squares)
+
+    @property
+    def mass(self) -> float:
+        return self.tally.mass
+
+    @property
+    def projected(self) -> int:
+        """f, the degrees of freedom that the projection takes."""
+        return len(self.units.x_parts)
+
+    @property
+    def dof(self) -> int:
+        """The degrees of freedom that the projection leaves: n - 1 after centring."""
+        return self.n - self.projected
 
     @property
     def wide(self) -> bool:
-        return self.n - self.intercept <= self.p
+        return self.rows.wide
 
     @property
     def small(self) -> bool:
-        return self.n * self.p * min(self.n, self.p) <= _CHEAP_SVD
-
-    @property
-    def max_rank(self) -> int:
-        """A bound on the rank that costs nothing."""
-        return min(self.n - self.intercept, int(np.count_nonzero(self.x_squares)))
-
-    def slabs(self, rows: np.ndarray | None = None) -> Iterator[slice | np.ndarray]:
-        """Cut the rows into pieces that are worth a BLAS call and small enough to copy."""
-        step = max(_SLAB // self.p, 1 if self.wide else 4 * self.p)
-        for start in range(0, self.n if rows is None else len(rows), step):
-            yield slice(start, start + step) if rows is None else rows[start : start + step]
-
-    def weigh(self, A: np.ndarray, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
-        """Multiply each row of A by the square root of its weight."""
-        return A * np.sqrt(self.weights[rows])[:, None] if self.weighted else A
+        n = len(self.rows)
+        return n * self.p * min(n, self.p) <= _CHEAP_SVD
 
     @cached_property
-    def kernel(self) -> np.ndarray:
-        """ZZ' (n, n), unweighted."""
-        return self.Z @ self.Z.T
+    def max_rank(self) -> int:
+        """A bound on the rank that costs nothing."""
+        return min(self.dof, int(np.count_nonzero(self.x_squares)))
+
+    @cached_property
+    def deviations(self) -> np.ndarray:
+        """The standard deviation (p,) of each predictor, in the data's units."""
+        units, weights = self.units, self.rows.weights
+        squares = self.x_squares * units.x_scale**2 + np.sum(units.x_parts**2, axis=0)
+        squares[units.projection.aside] = weights @ self.aside**2
+        if not units.projection.intercept:
+            squares = np.maximum(squares - (weights @ self.centred()[0]) ** 2 / self.mass, 0)
+        return np.sqrt(squares / self.tally.divisor)
+
+    def centred(self, scaled: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The predictors and responses less their means only. They may be Z and Y themselves."""
+        units, X, Y = self.units, self.rows.Z, self.rows.Y
+        if units.projection.aside:
+            X = X + self.rows.Q @ (units.x_parts / units.x_scale)
+            X[:, units.projection.aside] = self.aside
+            Y = Y + self.base_fit
+        return X * units.x_scale if self.scaling.scales and not scaled else X, Y
+
+    @cached_property
+    def base_fit(self) -> np.ndarray:
+        """(n, q) the zero-factor model's fitted values, less the mean."""
+        return self.aside @ self.units.base[:, 1:][:, self.units.projection.aside].T
+
+    @property
+    def observed(self) -> np.ndarray:
+        """(n, q) the responses in the data's units."""
+        return self.rows.Y + self.base_fit + self.units.y_mean
 
     @cached_property
     def gram(self) -> np.ndarray:
         """Z'WZ (p, p)."""
-        if not self.weighted:
-            return self.Z.T @ self.Z
-        total = np.zeros((self.p, self.p))
-        for rows in self.slabs():
-            block = self.weigh(self.Z[rows], rows)
-            total += block.T @ block
-        return total
+        if self.twin is not None:
+            return self.twin.gram
+        return self.rows.gram if self.moments is None else self.moments.total[: self.p, : self.p]
+
+    @property
+    def kernel(self) -> np.ndarray:
+        """ZZ' (n, n), unweighted."""
+        return (self.twin or self).rows.kernel
 
     @cached_property
     def cross(self) -> np.ndarray:
         """Y'WZ (q, p)."""
-        return (self.Y.T * self.weights) @ self.Z
+        if self.moments is None:
+            return self.rows.products(self.rows.Y)
+        return self.moments.total[self.p : self.p + self.q, : self.p]
+
+    @cached_property
+    def noise(self) -> np.ndarray:
+        """(p,) see `noise_of`."""
+        return noise_of(self.x_squares, self.grain, self.n, self.mass)
+
+    @cached_property
+    def floor(self) -> float:
+        """A cross product cannot find the rank, so it must not go near the data's own rounding.
+
+        Its eigenvalues are trusted down to this over its limit of condition.
+        """
+        return FOLD_CONDITION * float(np.max(self.noise[self.x_squares > 0], initial=0)) ** 2
 
     @cached_property
     def spectrum(self) -> Spectrum:
         """The principal axes, accurate enough to report."""
+        if self.twin is not None:
+            return self._with_own_responses(self.twin.spectrum)
         if not self.small and self._squared and self._squared.condition <= REPORTED_CONDITION:
             return self._squared
         return self._unsquared
@@ -183,28 +190,62 @@ class Problem:
     @cached_property
     def rough_spectrum(self) -> Spectrum:
         """The principal axes, accurate enough to cross-validate with."""
+        if self.twin is not None:
+            return self._with_own_responses(self.twin.rough_spectrum)
         return self._squared or self._unsquared
+
+    def _with_own_responses(self, axes: Spectrum) -> Spectrum:
+        if axes.left is None:
+            return replace(axes, y=axes.coordinates(self.cross))
+        return replace(axes, y=self.rows.weigh(self.rows.Y).T @ axes.left)
 
     @cached_property
     def _squared(self) -> Spectrum | None:
+        rows = self.rows
         if self.wide:
-            return spectra.from_kernel(
-                self.kernel, self.Z, self.Y, self.weights, self.intercept, FOLD_CONDITION
+            rank = len(rows) - self.projected
+            found = spectra.from_kernel(
+                self.kernel, rows.Z, rows.Y, rows.weights, rank, FOLD_CONDITION, self.floor
             )
-        return spectra.from_gram(self.gram, self.cross, self.x_squares > 0, FOLD_CONDITION)
+        else:
+            varies = self.x_squares > 0
+            found = spectra.from_gram(self.gram, self.cross, varies, FOLD_CONDITION, self.floor)
+        return found and found.with_ties_broken()
 
     @cached_property
     def _unsquared(self) -> Spectrum:
-        noise = self.noise(self.x_squares, self.grain)
+        rows = self.rows
         if self.wide:
-            return spectra.from_wide(self.Z, self.Y, self.weights, noise, self.max_rank)
-        triangle = np.empty((0, self.p + self.q))
-        for rows in self.slabs():
-            block = self.weigh(np.hstack([self.Z[rows], self.Y[rows]]), rows)
-            triangle = spectra.triangle(np.vstack([triangle, block]))
-        return spectra.from_root(triangle[:, : self.p], triangle[:, self.p :].T, noise)
+            found = spectra.from_wide(rows.Z, rows.Y, rows.weights, self.noise, self.max_rank)
+            return found.with_ties_broken()
+        root = np.empty((0, self.p + self.q))
+        for slab in rows.slabs():
+            block = rows.weigh(np.hstack([rows.Z[slab], rows.Y[slab]]), slab)
+            root = spectra.triangle(np.vstack([root, block]))
+        found = spectra.from_root(root[:, : self.p], root[:, self.p :].T, self.noise)
+        return found.with_ties_broken()
 
-    def noise(self, squares: np.ndarray, grain: np.ndarray) -> np.ndarray:
-        """For each column, the length below which a combination of columns is rounding error."""
-        stored = 2 * (1 + np.sqrt(self.p / self.n)) * np.sqrt(self.mass) * grain
-        return EPS * max(self.n, self.p) * np.sqrt(squares) + stored
+    def left_vectors(self, spectrum: Spectrum, rows: slice | np.ndarray) -> np.ndarray:
+        """These rows (m, r) of U, whose columns are orthonormal and so include the weights."""
+        if spectrum.left is not None:
+            return spectrum.left[rows]
+        return self.rows.weigh(spectrum.coordinates(self.rows.Z[rows]), rows)
+
+    @cached_property
+    def spans_a_constant(self) -> bool:
+        """Whether there is an intercept in effect, as in a factor with a column for each level."""
+        if self.units.projection.intercept:
+            return True
+        rows, spectrum = self.rows, self.spectrum
+        if spectrum.rank == self.dof:  # such predictors span anything
+            return False
+        on_q, on_axes = rows.weights @ rows.Q, spectrum.coordinates(rows.weights @ rows.Z)
+        return bool(on_q @ on_q + on_axes @ on_axes > (1 - 1e-9) * self.mass)
+
+    @cached_property
+    def y_variation(self) -> np.ndarray:
+        """(q,) the sums of squares that R² is a share of: about the mean, if that is fitted."""
+        if self.units.projection.intercept or not self.spans_a_constant:
+            return self.y_totals
+        weights, observed = self.rows.weights, self.observed
+        return weights @ (observed - weights @ observed / self.mass) ** 2

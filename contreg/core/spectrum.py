@@ -7,12 +7,15 @@ None) beyond a limit. The QR routes always answer, and find the rank.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack, qr
 
-EPS = float(np.finfo(float).eps)
+from contreg.core.rounding import EPS
+
+_TIED = 1e-9  # the relative gap below which two eigenvalues are one
+_UNSEEN = 1e-11  # the share of the responses below which an axis has nothing of them
 _GRADED = 1e3  # ratio of column lengths beyond which a plain SVD loses the short columns' digits
 
 
@@ -49,6 +52,39 @@ class Spectrum:
         slopes = times(fits / np.sqrt(self.lam), self.rotation.T)
         return slopes if self.basis is None else times(slopes, self.basis.T)
 
+    def with_ties_broken(self) -> Spectrum:
+        """Choose by a fixed rule what the decomposition leaves to rounding error.
+
+        Any rotation of tied axes is as good, and so is either sign of an axis that the responses
+        do not see. Methods near PCR depend on that choice, and must not depend on the route.
+        """
+        blocks = ambiguous_blocks(self.lam, self.y)
+        if not blocks:
+            return self
+        lam, y, rotation = self.lam.copy(), self.y.copy(), self.rotation.copy()
+        left = None if self.left is None else self.left.copy()
+        p = len(rotation if self.basis is None else self.basis)
+        probes = np.random.default_rng(0).normal(size=(max(map(len, blocks)), p))
+        probes = probes if self.basis is None else probes @ self.basis
+        for block in blocks:
+            turn, upper = np.linalg.qr((probes[: len(block)] @ rotation[:, block]).T)
+            turn *= np.where(np.diag(upper) < 0, -1.0, 1.0)
+            lam[block] = lam[block].mean()
+            for array in (y, rotation) if left is None else (y, rotation, left):
+                array[:, block] = array[:, block] @ turn
+        return replace(self, lam=lam, y=y, rotation=rotation, left=left)
+
+
+def ambiguous_blocks(lam: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+    """The sets of tied axes, and the single axes at right angles to all the responses (q, r)."""
+    tied = lam[1:] > (1 - _TIED) * lam[:-1]
+    squares = np.einsum("qr,qr->r", y, y)
+    unseen = squares < _UNSEEN**2 * squares.sum()
+    if not (tied.any() or unseen.any()):
+        return []
+    blocks = np.split(np.arange(len(lam)), np.flatnonzero(~tied) + 1)
+    return [block for block in blocks if len(block) > 1 or unseen[block[0]]]
+
 
 def times(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """`stack @ matrix` as one BLAS call, where NumPy would make one for each layer."""
@@ -81,14 +117,14 @@ def from_kernel(
     Z: np.ndarray | None,
     Y: np.ndarray,
     weights: np.ndarray,
-    centred: bool,
+    rank: int,
     limit: float,
     floor: float = 0.0,
 ) -> Spectrum | None:
-    """From ZZ'. Without Z, the "slopes" are coefficients on the rows."""
+    """From ZZ', which should have this rank. Without Z, "slopes" are coefficients on the rows."""
     root = np.sqrt(weights)[:, None]
     weighted = kernel * root * root.T if np.any(weights != 1) else kernel
-    found = _eigen(weighted, len(kernel) - centred, floor, limit)
+    found = _eigen(weighted, rank, floor, limit)
     if found is None:
         return None
     lam, left = found
@@ -143,6 +179,11 @@ def from_wide(
     basis, upper = qr(copy, mode="economic", overwrite_a=True, check_finite=False)
     basis[~Z.any(axis=0)] = 0.0  # a constant predictor's slope is exactly zero
     rotation, d, left = np.linalg.svd(upper, full_matrices=False)
-    rank = min(max_rank, np.count_nonzero(d > noise.max()))
-    left = np.ascontiguousarray(left[:rank].T)
-    return Spectrum(d[:rank] ** 2, (Y.T * root) @ left, rotation[:, :rank], basis, left)
+    real = d > noise.max()
+    # An axis below the noise of the largest column may lie among columns that have less.
+    doubtful = ~real & (d > EPS * max(Z.shape) * d[0])
+    own_noise = np.linalg.norm((basis @ rotation[:, doubtful]).T * noise, axis=1)
+    real[doubtful] = d[doubtful] > own_noise
+    keep = np.flatnonzero(real)[:max_rank]
+    left = np.ascontiguousarray(left[keep].T)
+    return Spectrum(d[keep] ** 2, (Y.T * root) @ left, rotation[:, keep], basis, left)

@@ -5,6 +5,9 @@ leaves out. So the *size* of the interval comes from held-out errors. Its *shape
 away from the training rows, is 1 + x'(S + delta I)^-1 x, the predictive variance of the Bayesian
 ridge regression that fits as closely as the model does. That form counts the directions that
 were shrunk away as unknown, not as known to be zero, and it is the textbook one at delta = 0.
+
+Held-out errors cannot tell bias from noise, so an interval for the mean must take nearly all of
+them for bias. Only least squares, where it is estimable, can narrow that: see `anchor`.
 """
 
 from __future__ import annotations
@@ -16,74 +19,152 @@ import numpy as np
 from contreg.core.fit import Fit
 from contreg.core.problem import Problem
 from contreg.core.spectrum import Spectrum
-from contreg.inference.heldout import held_out_errors, optimism
-from contreg.inference.jacobian import is_projection
+from contreg.inference.heldout import optimism
+from contreg.inference.linearised import Linearised
 from contreg.validation.tuning import Tuning
 
 _WIDE_AXES = 50  # keeps a saved model of wide data far smaller than the data
+_DOUBT = 0.95  # the share of the held-out error that an interval for the mean takes for bias
 
 
 @dataclass(frozen=True)
 class Band:
     """All that the intervals need. It holds no rows, and too few axes to span them."""
 
-    x_scale: np.ndarray  # (p,)
+    basis: np.ndarray  # (u, p) gives a centred row's coordinates on the unshrunk terms
+    parts: np.ndarray  # (u, p) what each of those explains of the row
+    x_scale: np.ndarray  # (p,) 0 for a predictor that is projected out
     axes: np.ndarray  # (k, p) orthonormal, among the scaled predictors
     along: np.ndarray  # (k,) variance for each unit of squared distance along an axis
     across: float  # the same, away from all the axes
     centre: float  # the variance at the mean
-    sigma: np.ndarray  # (q,) the unit of all three is sigma**2
+    sigma: np.ndarray  # (q,) the unit of all these variances is sigma**2
     dof: float
+    typical: float  # the mean of 1 / weight over the training rows
+    bias: float  # the share of a typical row's error that does not fall as its weight rises
+    doubt: float  # the share of it that may be an error in the mean
 
-    def variances(self, centred: np.ndarray) -> np.ndarray:
-        """(m, q) the expected squared errors of the means at these rows (m, p)."""
-        rows = centred / self.x_scale
+    def variances(self, centred: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        """(m, q) the expected squared errors at these rows (m, p).
+
+        They are those of new responses with these weights (m,), or else of the means.
+        """
+        unshrunk = centred @ self.basis.T
+        rows = centred - unshrunk @ self.parts if len(self.basis) else centred
+        rows = rows / np.where(self.x_scale > 0, self.x_scale, np.inf)
         scores = rows @ self.axes.T
-        shape = self.centre + scores**2 @ self.along
+        shape = self.centre + np.vecdot(unshrunk, unshrunk) + scores**2 @ self.along
         if self.across:
             rows -= scores @ self.axes
             shape += self.across * np.vecdot(rows, rows)
+        if weights is None:
+            shape += self.doubt * self.typical
+        else:
+            shape += self.bias * self.typical + (1 - self.bias) / weights
         return shape[:, None] * self.sigma**2
 
 
-def make_band(tuning: Tuning) -> Band:
+def typical_variance(problem: Problem) -> float:
+    """The noise variance of an average training row, in units of that at weight 1."""
+    return float(np.mean(1 / problem.rows.weights))
+
+
+def is_exact(linear: Linearised) -> bool:
+    """Whether the textbook intervals hold."""
+    return (
+        linear.tuning.study.groups is None and not linear.problem.wide and linear.is_least_squares
+    )
+
+
+def make_band(linear: Linearised) -> Band:
     """Exact for least squares, and otherwise calibrated on the study's folds."""
-    fit, problem = tuning.fit, tuning.problem
-    if problem.wide or not is_projection(fit):
-        return _calibrated(tuning)
-    dof = problem.n - problem.intercept - problem.spectrum.rank
-    sigma = np.sqrt(fit.residual_squares / dof)
-    return _band(problem, problem.spectrum, problem.spectrum.rank, 0.0, sigma, dof)
+    problem = linear.problem
+    if not is_exact(linear):
+        return _calibrated(linear.tuning)
+    spectrum = problem.spectrum
+    return _band(problem, spectrum, spectrum.rank, 0.0, linear.sigma, linear.df_resid[0], 0.0, 0.0)
 
 
 def _calibrated(tuning: Tuning) -> Band:
     study, problem, spectrum = tuning.study, tuning.problem, tuning.problem.rough_spectrum
     lam, delta = spectrum.lam, _matching_delta(tuning.fit, spectrum)
-    count = min(len(lam), (problem.n - 1) // 2, _WIDE_AXES if problem.wide else problem.p)
+    most = _WIDE_AXES if problem.wide else problem.p
+    count = min(len(lam), (problem.n - study.copies - 1) // 2, most)
     if count < len(lam):
         # The other axes are treated as if they had no variance, which is fair only below delta.
         # This also keeps an interpolating fit from claiming that there is no noise.
         delta = max(delta, 2 * float(lam[count]))
     count = min(count, int(np.count_nonzero(lam > delta / 20)))
 
-    # A row's variance when it is left out is 1 / (1 - its leverage when it is in).
-    rows = study.splits.rows
-    slack = np.maximum(1 - _leverages(problem, spectrum, lam / (lam + delta)), 0)[rows]
-    variance = optimism(tuning) * slack @ held_out_errors(tuning) ** 2 / len(rows)
-    units = len(np.unique(rows if study.groups is None else study.groups[rows]))
-    return _band(problem, spectrum, count, delta, np.sqrt(variance), max(units - 1, 1))
+    rows, squares = study.splits.rows, tuning.held_out_errors**2
+    leverages = _leverages(problem, spectrum, lam / (lam + delta))
+    if study.keeps_repeats_together:  # a row is left out with its copies
+        assert study.repeats is not None
+        leverages = np.bincount(study.repeats, leverages)[study.repeats]
+    slack = np.maximum(1 - leverages, 1e-12)[rows]
+    bias, expected = _bias_share(
+        squares, slack, problem.rows.weights[rows] * typical_variance(problem)
+    )
+    variance = optimism(tuning) * np.mean(squares / expected[:, None], axis=0)
+    dof = max(len(np.unique(rows if study.units is None else study.units[rows])) - 1, 1)
+    return _band(problem, spectrum, count, delta, np.sqrt(variance), dof, bias, max(bias, _DOUBT))
+
+
+def _bias_share(
+    squares: np.ndarray, slack: np.ndarray, relative: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The likeliest share of the error that ignores the weights, and each entry's expected square.
+
+    `squares` (E, q) are weighted, and `relative` (E,) is a weight over that of a typical row.
+    Without such a share, a row's variance when it is left out is one over its slack when it is in.
+    """
+    varied = squares[:, squares.any(axis=0)]
+    if np.ptp(relative) < 1e-9 or not varied.size:
+        return 0.0, 1 / slack
+
+    def expected(share: float) -> np.ndarray:
+        return 1 / slack + share * (relative - 1)
+
+    def deviance(share: float) -> float:
+        scales = np.mean(varied / expected(share)[:, None], axis=0)
+        return float(np.log(scales).mean() + np.log(expected(share)).mean())
+
+    share = min(np.linspace(0, 0.99, 23).tolist(), key=deviance)
+    return share, expected(share)
 
 
 def _band(
-    problem: Problem, spectrum: Spectrum, count: int, delta: float, sigma: np.ndarray, dof: int
+    problem: Problem,
+    spectrum: Spectrum,
+    count: int,
+    delta: float,
+    sigma: np.ndarray,
+    dof: float,
+    bias: float,
+    doubt: float,
 ) -> Band:
-    lam = spectrum.lam
-    axes = spectrum.slopes(np.eye(count, len(lam)) * np.sqrt(lam))
+    lam, units, projection = spectrum.lam, problem.units, problem.units.projection
+    first = int(projection.intercept)
+    basis = np.zeros((problem.projected - first, problem.p))
+    basis[:, projection.unshrunk] = units.basis.slopes[:, first:].T
+    x_scale = units.x_scale.copy()
+    x_scale[projection.aside] = 0.0
     # A direction in which the training rows never vary is no better known than the weakest axis.
-    across = 1 / max(delta, lam[-1]) if count < problem.p and len(lam) else 0.0
-    centre = problem.intercept / problem.mass
-    along = 1 / (lam[:count] + delta)
-    return Band(problem.x_scale, axes, along, float(across), centre, sigma, float(dof))
+    has_others = len(lam) > 0 and count < problem.p - len(projection.aside)
+    return Band(
+        basis=basis,
+        parts=units.x_parts[first:],
+        x_scale=x_scale,
+        axes=spectrum.slopes(np.eye(count, len(lam)) * np.sqrt(lam)),
+        along=1 / (lam[:count] + delta),
+        across=float(1 / max(delta, lam[-1])) if has_others else 0.0,
+        centre=first / problem.mass,
+        sigma=sigma,
+        dof=float(dof),
+        typical=typical_variance(problem),
+        bias=bias,
+        doubt=doubt,
+    )
 
 
 def _matching_delta(fit: Fit, spectrum: Spectrum) -> float:
@@ -99,8 +180,5 @@ def _matching_delta(fit: Fit, spectrum: Spectrum) -> float:
 
 def _leverages(problem: Problem, spectrum: Spectrum, kept: np.ndarray) -> np.ndarray:
     """(n,) under the linear fit that keeps these shares of the axes."""
-    centre = problem.intercept * problem.weights / problem.mass
-    if spectrum.left is not None:
-        return centre + spectrum.left**2 @ kept
-    parts = [spectrum.coordinates(problem.Z[rows]) ** 2 @ kept for rows in problem.slabs()]
-    return centre + problem.weights * np.concatenate(parts)
+    parts = [problem.left_vectors(spectrum, rows) ** 2 @ kept for rows in problem.rows.slabs()]
+    return problem.rows.base_leverages + np.concatenate(parts)

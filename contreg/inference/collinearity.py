@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import null_space, qr
 
 from contreg.core.problem import Problem
+from contreg.inference.identified import Standardised
 
 _MOST = 10  # dependencies to spell out
 
@@ -33,22 +34,17 @@ class Conditioning:
     count: int  # of dependencies, exact and near
 
 
-def conditioning(problem: Problem, threshold: float) -> Conditioning:
+def conditioning(standardised: Standardised, threshold: float) -> Conditioning:
     """A near-dependency is an axis whose condition index is above `threshold`."""
-    spectrum, varies = problem.spectrum, np.flatnonzero(problem.x_squares)
+    problem, varies = standardised.problem, standardised.varies
     vif = np.full(problem.p, np.nan)
-    if not spectrum.rank:
+    if not problem.spectrum.rank:
         return Conditioning(np.empty(0), vif, [], 0)
-    # r rows with the same correlations as the n.
-    root = spectrum.slopes(np.diag(spectrum.lam))[:, varies] / np.sqrt(problem.x_squares[varies])
-    scaled = Problem(root, np.zeros((len(root), 1)), intercept=False).spectrum
-    d = np.sqrt(scaled.lam)
-    axes = scaled.slopes(np.diag(d))
-    spanned = np.einsum("ij,ij->j", axes, axes) > 1 - 1e-9
-    vif[varies] = np.where(spanned, np.einsum("ij,ij,i->j", axes, axes, d**-2), np.inf)
+    root, axes, d = standardised.root, standardised.axes, np.sqrt(standardised.spectrum.lam)
+    vif[varies] = np.where(standardised.spanned, np.einsum("ij,ij,i->j", axes, axes, d**-2), np.inf)
     strong = axes[d[0] <= threshold * d]
     # With too few rows, any columns are dependent, and naming some would mislead.
-    named = len(strong) < len(varies) <= problem.n - problem.intercept
+    named = len(strong) < len(varies) <= problem.dof
     relations = _relations(problem, varies, root, strong) if named else []
     return Conditioning(d[0] / d, vif, relations, len(varies) - len(strong))
 
@@ -69,18 +65,16 @@ def _relations(
         columns, mix = np.append(others, pivots[i]), np.append(-partial, 1.0)
         order = np.argsort(columns)
         misfit = float(np.linalg.norm(root[:, columns] @ mix))
-        relations.append(_in_data_units(problem, varies[columns[order]], mix[order], misfit))
+        relations.append(_relation(problem, varies[columns[order]], mix[order], misfit))
     return relations
 
 
-def _in_data_units(
-    problem: Problem, columns: np.ndarray, mix: np.ndarray, misfit: float
-) -> Relation:
+def _relation(problem: Problem, columns: np.ndarray, mix: np.ndarray, misfit: float) -> Relation:
     """The first coefficient is made 1."""
-    coefficients = mix / (np.sqrt(problem.x_squares) * problem.x_scale)[columns]
+    coefficients = mix / (np.sqrt(problem.x_squares) * problem.units.x_scale)[columns]
     unit = coefficients[0]
-    terms = coefficients / unit * problem.x_mean[columns]
-    size = 1 / (abs(unit) * np.sqrt(problem.divisor(problem.mass)))
+    terms = coefficients / unit * problem.units.x_mean[columns]
+    size = 1 / (abs(unit) * np.sqrt(problem.tally.divisor))
     constant = terms.sum() if abs(terms.sum()) > 1e-10 * (np.abs(terms).sum() + size) else 0.0
     spread = misfit * size if misfit > 1e-10 else 0.0
     return Relation(columns, coefficients / unit, float(constant), float(spread))

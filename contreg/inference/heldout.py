@@ -14,12 +14,6 @@ _DRAWS = 400
 _UNITS = 200  # more folds than this are pooled, which bounds the memory
 
 
-def held_out_errors(tuning: Tuning) -> np.ndarray:
-    """The chosen model's errors (E, q) for each entry of the splits, as if at weight 1."""
-    problem, rows = tuning.problem, tuning.study.splits.rows
-    return problem.weigh(problem.Y[rows] - tuning.surface.held_out(*tuning.choice), rows)
-
-
 def optimism(tuning: Tuning) -> float:
     """The factor by which choosing has made the mean squared error look too small.
 
@@ -29,9 +23,10 @@ def optimism(tuning: Tuning) -> float:
     study, count = tuning.study, min(len(tuning.study.splits), _UNITS)
     if count < 2 or len(tuning.labels) * len(tuning.ncomps) < 2:
         return 1.0
-    press: np.ndarray = np.zeros((count, len(tuning.labels), len(tuning.ncomps)))
+    ncomps = tuning.ncomps[tuning.ncomps <= tuning.surface.reach]
+    press: np.ndarray = np.zeros((count, len(tuning.labels), len(ncomps)))
     for folds, squares in tuning.surface.press_by_fold():
-        np.add.at(press, folds % count, squares.sum(axis=3)[:, :, tuning.ncomps])
+        np.add.at(press, folds % count, squares.sum(axis=3)[:, :, ncomps])
     press = press.reshape(count, -1)
     draws = np.random.default_rng(study.seed).multinomial(count, np.ones(count) / count, _DRAWS)
     winners, missed = np.argmin(draws @ press, axis=1), draws == 0

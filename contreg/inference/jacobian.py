@@ -18,31 +18,12 @@ _CHUNK = 1 << 19  # elements of scores in a batch of fits
 _STEP = 1e-5  # suits central differences of fits whose roots are found to about 1e-10
 
 
-def fitted_on_axes(fit: Fit, y: np.ndarray | None = None) -> np.ndarray:
-    """The fitted values (B, q, r) for responses y (B, q, r), by default the fit's own."""
-    batch = Batch.of(fit.problem, y)
-    if not fit.ncomp:
-        return np.zeros_like(batch.y)
-    return fit.method.path(batch, fit.ncomp).fitted()[:, 0]
-
-
-def is_projection(fit: Fit) -> bool:
-    """Whether the fit is least squares, by whatever route it got there."""
-    if not fit.ncomp:
-        return False
-    # The responses at hand may be reproduced by luck, so others near them are tried as well.
-    y = fit.problem.spectrum.y
-    size = np.linalg.norm(y, axis=1, keepdims=True)
-    probes = np.stack([y, y + 1e-2 * size * np.random.default_rng(0).normal(size=y.shape)])
-    return bool(np.all(np.abs(fitted_on_axes(fit, probes) - probes) <= 1e-11 * size))
-
-
 def linear_gains(fit: Fit) -> np.ndarray | None:
     """The share (r,) of each axis that is kept, if that does not depend on the responses."""
     shape = fit.problem.spectrum.y.shape
     if not fit.ncomp or fit.method.is_linear(fit.problem.q):
-        return fitted_on_axes(fit, np.ones((1, *shape)))[0, 0]
-    return np.ones(shape[1]) if is_projection(fit) else None
+        return fit.on_axes(np.ones((1, *shape)))[0, 0]
+    return np.ones(shape[1]) if fit.is_projection else None
 
 
 def shrinkage(fit: Fit) -> np.ndarray:
@@ -50,7 +31,7 @@ def shrinkage(fit: Fit) -> np.ndarray:
     y, gains = fit.problem.spectrum.y, linear_gains(fit)
     if gains is not None:
         return np.tile(gains[:, None], len(y))
-    return (fitted_on_axes(fit)[0] / np.where(_resolved(y), y, np.nan)).T
+    return (fit.on_axes()[0] / np.where(_resolved(y), y, np.nan)).T
 
 
 def _resolved(y: np.ndarray) -> np.ndarray:
@@ -93,7 +74,7 @@ def by_differences(fit: Fit, progress: Mode = False) -> np.ndarray:
     )
     # The fit bends on the scale of its residual, and is rounded on the scale of the responses.
     size = np.linalg.norm(y, axis=1)
-    left = np.maximum(np.linalg.norm(y - fitted_on_axes(fit)[0], axis=1), 1e-6 * size)
+    left = np.maximum(np.linalg.norm(y - fit.on_axes()[0], axis=1), 1e-6 * size)
     steps = np.repeat(_STEP * np.cbrt(size) * np.cbrt(left) ** 2, r)
     moved = np.flatnonzero(steps)
     derivative = np.zeros((q, q * r, r))
@@ -102,6 +83,6 @@ def by_differences(fit: Fit, progress: Mode = False) -> np.ndarray:
         shifts = np.zeros((len(chunk), q * r))
         shifts[np.arange(len(chunk)), chunk] = steps[chunk]
         probes = y + np.concatenate([shifts, -shifts]).reshape(-1, q, r)
-        up, down = np.split(fitted_on_axes(fit, probes), 2)
+        up, down = np.split(fit.on_axes(probes), 2)
         derivative[:, chunk] = ((up - down) / (2 * steps[chunk, None, None])).transpose(1, 0, 2)
     return derivative.reshape(q, q, r, r)

@@ -1,1 +1,1 @@
-"""Summaries and plots, made from the tables of a result. Only the plots import matplotlib."""
+"""The summary of a result: its facts and tables, as text, HTML and LaTeX."""

@@ -9,7 +9,8 @@ import textwrap
 from dataclasses import dataclass
 from html import escape
 
-from contreg.report.table import Table
+from contreg.report.tabulation import Tabulation
+from contreg.report.wording import shorten
 
 WIDTH = 88
 
@@ -20,7 +21,7 @@ class Page:
 
     title: str
     facts: dict[str, str]
-    tables: list[Table]
+    tables: list[Tabulation]
     notes: list[str]
 
 
@@ -34,12 +35,12 @@ def as_text(page: Page) -> str:
         for name, text in page.facts.items()
     ]
     notes = "\n".join(textwrap.fill(note, WIDTH) for note in page.notes)
-    parts = [page.title, "\n".join(facts), *map(_text_table, page.tables), notes]
+    parts = [shorten(page.title, WIDTH), "\n".join(facts), *map(_text_table, page.tables), notes]
     return "\n\n".join(filter(None, parts))
 
 
-def _text_table(table: Table) -> str:
-    rows, stubs = [(table.header(), False), *table.body()], len(table.labels)
+def _text_table(table: Tabulation) -> str:
+    rows, stubs = [(table.header(whole=False), False), *table.body(whole=False)], len(table.labels)
     widths = [max(map(len, cells)) for cells in zip(*(row for row, _ in rows), strict=True)]
     headings, start = [], 0
     for name, span in table.groups():
@@ -50,14 +51,15 @@ def _text_table(table: Table) -> str:
     lines = [table.caption, "  ".join(headings)]
     for row, chosen in rows:
         cells = [c.ljust(widths[j]) if j < stubs else c.rjust(widths[j]) for j, c in enumerate(row)]
-        lines.append("  ".join(cells) + "  *" * chosen)
+        lines.append("  ".join([*cells, "*"] if chosen else cells))
     return "\n".join(line.rstrip() for line in lines if line)
 
 
 def _tag(name: str, text: str, style: str, span: int = 1) -> str:
     # A notebook looks for formulas in each run of text, so a dollar gets a run of its own.
     text = escape(text).replace("$", "<span>$</span>")
-    return f'<{name}{f" colspan={span}" * (span > 1)} style="{style}">{text}</{name}>'
+    colspan = f" colspan={span}" if span > 1 else ""
+    return f'<{name}{colspan} style="{style}">{text}</{name}>'
 
 
 _LEFT, _RIGHT = (f"text-align:{side};padding:.15em .7em" for side in ("left", "right"))
@@ -81,21 +83,25 @@ def as_html(page: Page) -> str:
     return "\n".join(parts)
 
 
-def _html_table(table: Table) -> str:
+def _html_table(table: Tabulation) -> str:
     def row(tag: str, cells: list[str], chosen: bool = False) -> str:
-        stubs, weight = len(table.labels), ";font-weight:bold" * chosen
+        stubs, weight = len(table.labels), ";font-weight:bold" if chosen else ""
         tags = [
             _tag(tag, c, (_LEFT if j < stubs else _RIGHT) + weight) for j, c in enumerate(cells)
         ]
-        mark = _tag(tag, "*" * chosen, _LEFT) * (table.chosen is not None)
-        return f"<tr>{''.join(tags)}{mark}</tr>"
+        if table.chosen is not None:
+            tags.append(_tag(tag, "*" if chosen else "", _LEFT))
+        return f"<tr>{''.join(tags)}</tr>"
 
-    caption = _tag("caption", table.caption, _LEFT + ";caption-side:top;white-space:nowrap")
-    groups = "".join(_tag("th", name, _RIGHT, span) for name, span in table.groups())
-    head = f"<tr>{groups}</tr>" * bool(groups) + row("th", table.header())
+    caption, head = "", row("th", table.header())
+    if table.caption:
+        caption = _tag("caption", table.caption, _LEFT + ";caption-side:top;white-space:nowrap")
+    if table.groups():
+        groups = "".join(_tag("th", name, _RIGHT, span) for name, span in table.groups())
+        head = f"<tr>{groups}</tr>{head}"
     body = "\n".join(row("td", *line) for line in table.body())
     return (
-        f'{_TABLE}{caption * bool(table.caption)}<thead style="border-bottom:1px solid">{head}'
+        f'{_TABLE}{caption}<thead style="border-bottom:1px solid">{head}'
         f"</thead>\n<tbody>{body}</tbody></table>"
     )
 
@@ -137,18 +143,17 @@ def _tabular(layout: str, lines: list[str]) -> str:
     return "\n".join([rf"\begin{{tabular}}{{{layout}}}", *lines, r"\end{tabular}"])
 
 
-def _latex_table(table: Table) -> str:
-    marks, stubs = int(table.chosen is not None), len(table.labels)
-    groups = [
-        rf"\multicolumn{{{n}}}{{r}}{{{text.translate(_LATEX)}}}" for text, n in table.groups()
-    ]
-    lines = [
-        r"\hline",
-        *[" & ".join(groups + [""] * marks) + r" \\"] * bool(groups),
-        _latex_row(table.header() + [""] * marks),
-        r"\hline",
-        *(_latex_row(cells + ["*" * chosen] * marks) for cells, chosen in table.body()),
-        r"\hline",
-    ]
-    caption = f"{table.caption.translate(_LATEX)}\\\\[2pt]\n" * bool(table.caption)
-    return caption + _tabular("l" * stubs + "r" * len(table.columns) + "l" * marks, lines)
+def _latex_table(table: Tabulation) -> str:
+    layout, blank = "l" * len(table.labels) + "r" * len(table.columns), []
+    if table.chosen is not None:  # a last column holds the mark
+        layout, blank = layout + "l", [""]
+    lines = [r"\hline"]
+    if table.groups():
+        groups = [
+            rf"\multicolumn{{{n}}}{{r}}{{{text.translate(_LATEX)}}}" for text, n in table.groups()
+        ]
+        lines.append(" & ".join(groups + blank) + r" \\")
+    lines += [_latex_row(table.header() + blank), r"\hline"]
+    lines += [_latex_row(cells + (["*"] if chosen else blank)) for cells, chosen in table.body()]
+    tabular = _tabular(layout, [*lines, r"\hline"])
+    return f"{table.caption.translate(_LATEX)}\\\\[2pt]\n{tabular}" if table.caption else tabular

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from contreg.report import render
-from contreg.report.facts import Choice, Coefficients, Errors, Sample
-from contreg.report.table import Column, Table, aligned, shorten, significant
+from contreg.report.facts import Choice, Coefficients, DataFacts, Errors
+from contreg.report.tabulation import Figures, Tabulation, aligned, significant
+from contreg.report.wording import one_line
 
 _FACTOR_ROWS, _RESPONSE_ROWS, _LARGEST, _SIDE_BY_SIDE = 8, 6, 5, 4
 _FORMATS = {"t": "{:.2f}".format, "p": lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"}
@@ -23,10 +24,16 @@ class Summary:
     """
 
     def __init__(
-        self, choice: Choice, sample: Sample, errors: Errors, coefficients: Coefficients
+        self,
+        choice: Choice,
+        sample: DataFacts,
+        errors: Errors,
+        coefficients: Coefficients,
+        notes: list[str],
     ) -> None:
         self._choice, self._sample = choice, sample
         self._errors, self._coefficients = errors, coefficients
+        self._warnings = notes
 
     @property
     def factors(self) -> pd.DataFrame:
@@ -68,14 +75,14 @@ class Summary:
         choice, sample, uncertainty = self._choice, self._sample, self._coefficients.uncertainty
         facts = choice.lines() | sample.lines() | {"Validation": choice.validation}
         facts |= uncertainty.lines() if uncertainty else {}
-        by_factor = choice.has_factors and (len(choice.ncomps_tried) > 0 or not self._is_exact)
+        by_factor = choice.counts_factors and (len(choice.ncomps_tried) > 0 or not self._is_exact)
         tables = [self._factor_table()] if by_factor else []
         if len(sample.responses) > 1 or not by_factor:
             tables.append(self._response_table())
         if choice.ncomp:
             tables.append(self._coefficient_table() if uncertainty else self._largest_table())
-        formula = shorten(sample.formula, render.WIDTH - len(choice.title) - 2)
-        return render.Page(f"{choice.title}: {formula}", facts, tables, self._notes())
+        title = one_line(f"{choice.title}: {sample.formula}")
+        return render.Page(title, facts, tables, self._notes() + self._warnings)
 
     @property
     def _is_exact(self) -> bool:
@@ -84,89 +91,95 @@ class Summary:
 
     def _notes(self) -> list[str]:
         choice, notes = self._choice, []
-        baseline = "the mean" if self._sample.intercept else "zero"
+        baseline = "the mean" if self._sample.projection.intercept else "zero"
         validated = self._errors.validated.mean(axis=1)
         if not choice.ncomp and len(choice.ncomps_tried) > 1:
-            margin = ", to within one SE" * (choice.minimum[0] > 0)
-            notes.append(f"Zero factors won: {baseline} predicts as well as any model{margin}.")
+            notes.append(f"Zero factors won: {baseline} predicts as well as any model.")
         elif not choice.ncomp:
             notes.append(f"With zero factors every slope is 0, and the prediction is {baseline}.")
         elif validated[choice.ncomp] >= validated[0]:
             notes.append(f"In cross-validation, {baseline} predicts as well as this model.")
-        if self._coefficients.uncertainty and not self._is_exact:
-            notes.append("The 95% intervals describe the variability of a biased estimator.")
-        elif self._is_exact and (choice.values_tried or len(choice.ncomps_tried)):
+        if self._coefficients.uncertainty:
+            notes += self._coefficients.uncertainty.notes()
+        if self._is_exact and choice.searched:
             notes.append("The p-values do not allow for the search that led to least squares.")
         return notes
 
-    def _factor_table(self) -> Table:
+    def _factor_table(self) -> Tabulation:
         errors, responses, ncomp = self._errors, self._sample.responses, self._choice.ncomp
         training, validated = errors.training.mean(axis=1), errors.validated.mean(axis=1)
-        explained = 100 * np.array([errors.x_explained, _gain(training)])
+        explained = 100 * np.array([errors.x_explained, _gain(training, errors.total.mean())])
         explained[:, 0] = np.nan
         rmse = np.sqrt([training, validated])
         name = responses[0] if len(responses) == 1 else "responses"
         columns = [
-            Column("predictors", explained[0], _two_decimals, "Variance explained (%)"),
-            Column(name, explained[1], _two_decimals, "Variance explained (%)"),
-            Column("training", rmse[0], aligned(rmse), "RMSE"),
-            Column("CV", rmse[1], aligned(rmse), "RMSE"),
+            Figures("predictors", explained[0], _two_decimals, "Variance explained (%)"),
+            Figures(name, explained[1], _two_decimals, "Variance explained (%)"),
+            Figures("training", rmse[0], aligned(rmse), "RMSE"),
+            Figures("CV", rmse[1], aligned(rmse), "RMSE"),
         ]
         rows = range(len(training))
         shown = rows if len(rows) <= _FACTOR_ROWS else [*rows[:3], None, *rows[4 - _FACTOR_ROWS :]]
-        axis = self._choice.axis
-        caption = f"At {axis} {self._choice.place[axis]:.4g}" if self._choice.values_tried else ""
-        return Table({"ncomp": rows}, columns, shown, caption * (len(rows) > 1), ncomp)
+        choice, caption = self._choice, ""
+        if choice.values_tried and len(rows) > 1:
+            caption = f"At {choice.parameter.name} {choice.value:.4g}"
+        return Tabulation({"ncomp": rows}, columns, shown, caption, ncomp)
 
-    def _response_table(self) -> Table:
+    def _response_table(self) -> Tabulation:
         errors, responses, ncomp = self._errors, self._sample.responses, self._choice.ncomp
+        r2 = _gain(errors.training[ncomp], errors.total)
+        q2 = _gain(errors.validated[ncomp], errors.validated[0])
         columns = [
-            Column("R²", 100 * _gain(errors.training)[ncomp], _two_decimals, "Explained (%)"),
-            Column("Q²", 100 * _gain(errors.validated)[ncomp], _two_decimals, "Explained (%)"),
-            Column("training", np.sqrt(errors.training[ncomp]), group="RMSE"),
-            Column("CV", np.sqrt(errors.validated[ncomp]), group="RMSE"),
+            Figures("R²", 100 * r2, _two_decimals, "Explained (%)"),
+            Figures("Q²", 100 * q2, _two_decimals, "Explained (%)"),
+            Figures("training", np.sqrt(errors.training[ncomp]), group="RMSE"),
+            Figures("CV", np.sqrt(errors.validated[ncomp]), group="RMSE"),
         ]
         rows = range(len(responses))
         if len(rows) <= _RESPONSE_ROWS:
-            return Table({"response": responses}, columns, rows)
+            return Tabulation({"response": responses}, columns, rows)
         caption = f"{_RESPONSE_ROWS} of {len(rows):,} responses; summary().responses has all"
-        return Table({"response": responses}, columns, rows[:_RESPONSE_ROWS], caption)
+        return Tabulation({"response": responses}, columns, rows[:_RESPONSE_ROWS], caption)
 
-    def _coefficient_table(self) -> Table:
+    def _coefficient_table(self) -> Tabulation:
         coefficients, responses = self._coefficients, self._sample.responses
         terms, uncertainty = coefficients.terms, coefficients.uncertainty
-        figures = {"coef": coefficients.values} | (uncertainty.columns if uncertainty else {})
-        columns = [
-            Column(name, values.ravel("F"), _FORMATS.get(name, significant))
-            for name, values in figures.items()
-        ]
+        values, others = coefficients.values, {}
+        if uncertainty:
+            values = np.where(uncertainty.aliased[:, None], np.nan, values)
+            others = uncertainty.columns
+        columns = [Figures("coef", values.ravel("F"), blank="aliased")]
+        for name, figures in others.items():
+            columns.append(Figures(name, figures.ravel("F"), _FORMATS.get(name, significant)))
         labels = {"term": terms}
         if len(responses) > 1:
             labels = {"response": responses.repeat(len(terms)), "term": [*terms] * len(responses)}
-        return Table(labels, columns, range(coefficients.values.size))
+        return Tabulation(labels, columns, range(coefficients.values.size))
 
-    def _largest_table(self) -> Table:
+    def _largest_table(self) -> Tabulation:
         """The slopes that matter most, in the order of the predictors."""
         predictors, responses = self._sample.predictors, self._sample.responses
         standardised = self._coefficients.standardised
         slopes = self._coefficients.values[-len(predictors) :]
         sizes = np.sum(standardised**2, axis=1)
         rows = np.sort(np.argpartition(-sizes, min(_LARGEST, len(sizes)) - 1)[:_LARGEST])
-        columns = [Column("coef", slopes[:, 0]), Column("per SD", standardised[:, 0])]
+        columns = [Figures("coef", slopes[:, 0]), Figures("per SD", standardised[:, 0])]
         caption = "Slopes"
         if len(rows) < len(sizes):
             caption = f"The {len(rows)} largest of {len(sizes):,} slopes (per SD)"
         if len(responses) > 1:
-            columns = [Column(y, slopes[:, j]) for j, y in enumerate(responses[:_SIDE_BY_SIDE])]
+            columns = [Figures(y, slopes[:, j]) for j, y in enumerate(responses[:_SIDE_BY_SIDE])]
             caption = caption.removesuffix(" (per SD)")
         if len(responses) > _SIDE_BY_SIDE:
             caption += f" for {_SIDE_BY_SIDE} of {len(responses):,} responses"
-        return Table({"term": predictors}, columns, rows.tolist(), f"{caption}; all are in params")
+        return Tabulation(
+            {"term": predictors}, columns, rows.tolist(), f"{caption}; all are in params"
+        )
 
 
-def _gain(errors: np.ndarray) -> np.ndarray:
-    """The share of the zero-factor error that is gone; NaN for a constant response."""
-    return 1 - errors / np.where(errors[0] > 0, errors[0], np.nan)
+def _gain(errors: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """The share of the total that is gone; NaN for a constant response."""
+    return 1 - errors / np.where(total > 0, total, np.nan)
 
 
 def _two_decimals(value: float) -> str:

@@ -5,11 +5,6 @@ from __future__ import annotations
 from numbers import Integral, Real
 from typing import Any, get_args
 
-import numpy as np
-import pandas as pd
-
-from contreg.formula.columns import aligned
-
 
 def check_choice(name: str, value: Any, choices: Any) -> None:
     """`choices` is a Literal type."""
@@ -30,14 +25,21 @@ def check_count(name: str, value: Any, least: int) -> None:
         raise ValueError(f"{name}={value!r} is not a whole number of at least {least}.")
 
 
-def row_weights(weights: Any, index: pd.Index) -> np.ndarray:
-    """A positive weight (m,) for each row that is to be predicted."""
-    values = np.asarray(
-        weights if np.isscalar(weights) else aligned(weights, index, None, "weights")
-    )
-    if values.dtype.kind not in "iuf" or not np.all(values > 0):
-        raise ValueError(
-            "weights must be positive numbers, since they divide the noise variance. Give one "
-            "for all rows, or a Series or array with one for each."
-        )
-    return np.broadcast_to(values.astype(float), len(index))
+def level_of(level: float | None, alpha: float | None, positional: float | None = None) -> float:
+    """The confidence level, from whichever way it was given. By default 0.95."""
+    if sum(value is not None for value in (level, alpha, positional)) > 1:
+        raise ValueError("level and alpha are one minus each other. Give only one of them.")
+    if positional is not None:
+        check_share("alpha", positional, 0.05)
+        if positional > 0.5:
+            raise ValueError(
+                f"By position the value is alpha, so {positional:g} would give a "
+                f"{100 * (1 - positional):g}% interval. Write level={positional:g} for a "
+                f"{100 * positional:g}% interval, or alpha={positional:g} if you mean it."
+            )
+        return 1 - positional
+    if alpha is not None:
+        check_share("alpha", alpha, 0.05)
+        return 1 - alpha
+    check_share("level", 0.95 if level is None else level, 0.95)
+    return 0.95 if level is None else level

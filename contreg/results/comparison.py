@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from contreg.core.methods import grids
+from contreg.core.parameter import eta_of
 from contreg.results.labels import ReadOnly
 from contreg.results.result import Result
 
@@ -44,10 +45,7 @@ class Comparison(ReadOnly):
     def _table(self) -> pd.DataFrame:
         rows = []
         for fit in self._fits.values():
-            row, ncomp = fit._tuning.choice
-            msep = fit.cv.msep.iloc[row][ncomp]
-            rmsep, q2 = np.sqrt(msep), fit.cv.q2.iloc[row][ncomp]
-            se = fit.cv.se / (2 * rmsep) if rmsep else 0.0
+            rmsep, se, q2 = fit.cv.chosen
             rows.append([fit.gamma, fit.delta, fit.eta, fit.ncomp, rmsep, se, q2])
         index = pd.Index(list(self._fits))
         index.names = ["formula", "method"] if self._of_formulas else ["method"]
@@ -62,8 +60,8 @@ class Comparison(ReadOnly):
     def _curves(self) -> pd.DataFrame:
         if self._of_formulas:
             raise ValueError("The curves belong to one formula. Call compare() with it alone.")
-        spectrum = self["OLS"]._tuning.problem.rough_spectrum
-        near_zero = grids.eta_of(grids.deltas(spectrum), spectrum.largest)
+        spectrum = self["OLS"].analysis.problem.rough_spectrum
+        near_zero = eta_of(grids.deltas(spectrum), spectrum.largest)
         etas = np.union1d(near_zero[near_zero < 0.2], np.arange(8, 41) / 40)
         ridge = self["ridge"].at(eta=etas[etas <= 0.5]).cv.rmsep[1]
         factors = self["CR"].at(eta=etas, ncomp=[1, 2, 3]).cv.rmsep.drop(columns=0)
@@ -81,11 +79,11 @@ class Comparison(ReadOnly):
 
         For several formulas, draw each one's error under each method.
         """
-        from contreg.report import comparison
+        from contreg.plots import rivals
 
         if self._of_formulas:
-            return comparison.plot_formulas(self.table, ax)
-        return comparison.plot_curves(self.curves, self.table, ax)
+            return rivals.plot_formulas(self.table, ax)
+        return rivals.plot_curves(self.curves, self.table, ax)
 
     def __repr__(self) -> str:
         description = next(iter(self._fits.values())).cv.description

@@ -1,4 +1,4 @@
-"""The part of a result that examines its predictors and rows."""
+"""The tables that examine a fit's predictors, factors and rows."""
 
 from __future__ import annotations
 
@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from contreg.formula.table import read
-from contreg.inference import collinearity, jacobian, rows, variables
+from contreg.inference.collinearity import conditioning
+from contreg.inference.influence import distances, influence
+from contreg.results.analysis import Analysis
 from contreg.results.arguments import check_share
-from contreg.results.fitted import Fitted
-from contreg.results.labels import Labelled, by_response
+from contreg.results.labels import ratio
+from contreg.results.prediction import targets_of
 
 _SHOWN = 8  # terms of a dependency, and variance inflation factors
 
@@ -72,7 +74,8 @@ class Collinearity:
     def __repr__(self) -> str:
         largest = self.vif.dropna().nlargest(_SHOWN)
         listed = ", ".join(f"{name} {value:.4g}" for name, value in largest.items())
-        listed += ", ..." * bool(self.vif.count() > _SHOWN)
+        if self.vif.count() > _SHOWN:
+            listed += ", ..."
         if self.vif.min() == np.inf:
             listed = "infinite for every predictor"
         lines = [
@@ -87,115 +90,50 @@ class Collinearity:
         return "\n".join(lines)
 
 
-class Diagnosed(Fitted):
-    """Variables, principal directions and rows."""
+def explained(analysis: Analysis) -> pd.DataFrame:
+    problem, responses = analysis.problem, analysis.design.responses
+    totals = np.append(problem.x_squares.sum(), problem.y_squares)
+    shares = ratio(np.column_stack(analysis.fit.explained_squares).cumsum(axis=0), totals)
+    index = pd.RangeIndex(1, len(shares) + 1, name="ncomp")
+    name = "predictors" if "X" in responses else "X"
+    return pd.DataFrame(100 * shares, index, [name, *responses])
 
-    @property
-    def vip(self) -> pd.Series:
-        """Variable importance in projection, over all responses. Its squares average 1."""
-        return pd.Series(variables.vip(self._fit), self._design.predictors, name="vip")
 
-    @property
-    def selectivity_ratio(self) -> Labelled:
-        """The variance of each predictor that the fitted values explain, over what they leave."""
-        design = self._design
-        return by_response(
-            variables.selectivity_ratio(self._fit), design.predictors, design.responses
-        )
+def collinearity(analysis: Analysis, threshold: float) -> Collinearity:
+    if not (isinstance(threshold, Real) and float(threshold) > 1):
+        raise ValueError(f"threshold={threshold!r} is no condition index. Use a number above 1.")
+    found, names = conditioning(analysis.standardised, threshold), analysis.design.predictors
+    axes = pd.RangeIndex(1, len(found.condition_indices) + 1, name="component")
+    dependencies = [
+        Dependency(pd.Series(one.coefficients, names[one.columns]), one.constant, one.spread)
+        for one in found.relations
+    ]
+    return Collinearity(
+        pd.Series(found.condition_indices, axes, name="condition_index"),
+        pd.Series(found.vif, names, name="vif"),
+        tuple(dependencies),
+        found.count,
+        threshold,
+    )
 
-    @property
-    def shrinkage(self) -> Labelled:
-        """The slope along each principal component, as a share of the least squares slope.
 
-        Ridge and PCR keep it between 0 and 1; the other methods can stretch a component too. It is
-        NaN where it depends on the response and the least squares slope is zero.
-        """
-        values = jacobian.shrinkage(self._fit)
-        index = pd.RangeIndex(1, len(values) + 1, name="component")
-        return by_response(values, index, self._design.responses)
-
-    def collinearity(self, threshold: float = 30) -> Collinearity:
-        """Condition indices, variance inflation factors, and the near-dependencies by name.
-
-        Parameters
-        ----------
-        threshold : float
-            The condition index above which a dependency is reported.
-
-        Examples
-        --------
-        >>> from contreg import datasets, pls
-        >>> pls("y ~ .", datasets.load("hald"), ncomp=2).collinearity()
-        Collinearity of 4 predictors, of rank 4
-        Largest condition index: 37.11
-        Variance inflation: x4 282.5, x2 254.4, x3 46.87, x1 38.5
-        Dependencies (condition index above 30): 1
-          x1 + 1.01 x2 + 1.02 x3 + 0.995 x4 = 98.16 ± 0.99
-        """
-        if not (isinstance(threshold, Real) and float(threshold) > 1):
-            raise ValueError(
-                f"threshold={threshold!r} is no condition index. Use a number above 1."
-            )
-        found = collinearity.conditioning(self._tuning.problem, threshold)
-        names = self._design.predictors
-        axes = pd.RangeIndex(1, len(found.condition_indices) + 1, name="component")
-        return Collinearity(
-            pd.Series(found.condition_indices, axes, name="condition_index"),
-            pd.Series(found.vif, names, name="vif"),
-            tuple(
-                Dependency(
-                    pd.Series(one.coefficients, names[one.columns]), one.constant, one.spread
-                )
-                for one in found.relations
-            ),
-            found.count,
-            threshold,
-        )
-
-    def diagnostics(self, new: Any = None, level: float = 0.95) -> pd.DataFrame:
-        """How unusual and how influential each row is.
-
-        Parameters
-        ----------
-        new : DataFrame, optional
-            Other rows than those of the fit, with or without their responses. They have weight 1.
-        level : float
-            The share of ordinary rows that should lie under each limit.
-
-        Returns
-        -------
-        DataFrame
-            ``leverage``, the pull of a row's response on its own fitted value; ``t2``, Hotelling's
-            distance within the space of the factors, and ``q``, the squared distance from that
-            space, with ``t2_limit`` and ``q_limit``. Where the responses are known, also
-            ``resid``, ``studentized`` (internally) and ``cooks_d``, which for several responses
-            are named like ``resid[name]``.
-
-        Examples
-        --------
-        >>> from contreg import datasets, pls
-        >>> table = pls("octane ~ .", datasets.load("gasoline"), ncomp=3).diagnostics(level=0.99)
-        >>> table.query("t2 > t2_limit").index.tolist()
-        [14]
-        """
-        check_share("level", level, 0.95)
-        fit, problem, responses = self._fit, self._tuning.problem, self._design.responses
-        if new is None:
-            Z, index, residuals, known = None, self._frame.index, problem.Y - fit.fitted, True
-        else:
-            Z, index = self._centred(new)
-            Z /= problem.x_scale
-            known = None not in map(read(new).find, self._design.left.columns)
-            observed = self._design.response(new) if known else np.nan
-            residuals = observed - problem.y_mean - Z @ fit.slopes
-        influence = rows.influence(self._linear, residuals, Z)
-        table = {"leverage": influence.leverage} | vars(rows.distances(fit, level, Z))
-        figures = {
-            "resid": residuals,
-            "studentized": influence.studentized,
-            "cooks_d": influence.cooks_d,
-        }
-        for figure, values in figures.items() if known else ():
-            for response, column in zip(responses, values.T, strict=True):
-                table[figure if len(responses) == 1 else f"{figure}[{response}]"] = column
-        return pd.DataFrame(table, index)
+def of_rows(analysis: Analysis, new: Any, level: float) -> pd.DataFrame:
+    check_share("level", level, 0.95)
+    fit, design, equation = analysis.fit, analysis.design, analysis.equation
+    if new is None:
+        converted, index, residuals, known = None, analysis.frame.index, fit.residuals, True
+    else:
+        rows = targets_of(analysis, new)
+        converted, index = analysis.problem.units.convert(rows.centred), rows.index
+        known = None not in map(read(new).find, design.left.columns)
+        observed = design.response(new) if known else np.nan
+        residuals = observed - equation.y_mean - rows.centred @ equation.slopes
+    found = influence(analysis.linear, residuals, converted)
+    Z = None if converted is None else converted[0]
+    table = {"leverage": found.leverage} | vars(distances(fit, level, Z))
+    if known:
+        figures = {"resid": residuals, "studentized": found.studentized, "cooks_d": found.cooks_d}
+        for figure, values in figures.items():
+            for response, column in zip(design.responses, values.T, strict=True):
+                table[figure if len(design.responses) == 1 else f"{figure}[{response}]"] = column
+    return pd.DataFrame(table, index)

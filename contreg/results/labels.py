@@ -17,7 +17,7 @@ def by_response(values: np.ndarray, index: pd.Index, responses: pd.Index) -> Lab
     return pd.DataFrame(values, index, responses, copy=True)
 
 
-def side_by_side(tables: dict[str, Any], index: pd.Index, responses: pd.Index) -> pd.DataFrame:
+def in_columns(tables: dict[str, Any], index: pd.Index, responses: pd.Index) -> pd.DataFrame:
     """Label named values (m, q) as columns, which for several responses are (response, name)."""
     values = np.stack(list(tables.values()), axis=2).reshape(-1, len(responses) * len(tables))
     several = len(responses) > 1

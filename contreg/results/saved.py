@@ -6,99 +6,95 @@ the classes. `docs/saved-models.md` describes the format.
 
 from __future__ import annotations
 
-import io
 import json
 import os
-import uuid
-import zipfile
-import zlib
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from contreg.formula import Design, dump_design, load_design
+from contreg.inference.anchor import Anchor
 from contreg.inference.band import Band
-from contreg.results.model import Equation, Model
+from contreg.results.archive import DAMAGE, Archive, write_archive
+from contreg.results.model import Model
+from contreg.results.predictor import Equation, Targets
 
-_FORMAT, _VERSION = "contreg model", 1
-_DOCUMENT = "model.json"
-# The lengths of each array's axes: p predictors, q responses, and k that the record itself sets.
+_FORMAT, _VERSION = "contreg model", 2
+_RECORDS: dict[str, Any] = {"equation": Equation, "band": Band, "anchor": Anchor}
+# The lengths of each array's axes: p predictors, q responses, and t = p + 1 terms. The record
+# itself sets the others, which are at most 2t; g is 1 or q.
 _SHAPES = {
     "equation": {"x_mean": "p", "y_mean": "q", "slopes": "pq", "directions": "kp"},
-    "band": {"x_scale": "p", "axes": "kp", "along": "k", "sigma": "q"},
+    "band": {
+        "basis": "up",
+        "parts": "up",
+        "x_scale": "p",
+        "axes": "kp",
+        "along": "k",
+        "sigma": "q",
+    },
+    "anchor": {"shift": "pq", "effects": "gkt", "sigma": "q"},
 }
-_RECORDS = {"equation": Equation, "band": Band}
-_SCALARS = {"str": str, "int": int, "float": float}
-_DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, OverflowError),
-    *(LookupError, TypeError, ValueError),
-)
+# Version 1 had no unshrunk terms, gave new rows weight 1, and allowed for no bias in the mean.
+_BAND_OF_VERSION_1 = {"typical": "1.0", "bias": "0.0", "doubt": "0.0"}
+_MAY_BE_UNDEFINED = {"gamma", "delta", "eta"}
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """What a file holds. It is a `Predictor`."""
+
+    design: Design
+    equation: Equation
+    kept_band: Band | None = None
+    anchor: Anchor | None = None
+
+    @property
+    def band(self) -> Band:
+        if self.kept_band is None:
+            raise ValueError(
+                "This model was saved with intervals=False, so it has no record of its errors. "
+                "Save it again from the fit, with intervals=True."
+            )
+        return self.kept_band
+
+    @property
+    def typical_weight(self) -> float:
+        return 1.0 if self.kept_band is None else 1 / self.kept_band.typical
+
+    def own_rows(self) -> NoReturn:
+        raise ValueError("A loaded model holds no training rows. Give the rows: predict(new).")
+
+    def limits(self, targets: Targets, fit: np.ndarray, level: float, method: str) -> NoReturn:
+        raise ValueError(
+            f"method={method!r} needs the training rows, which a saved model does not hold. "
+            "Use the default method, or the fit itself."
+        )
 
 
 class SavedModel(Model):
     """A model from `contreg.load`. It has `params`, `predict`, `transform` and `evaluate`."""
 
-    _records: dict[str, Any]
-
-    def __init__(self, design: Design, records: dict[str, Any]) -> None:
-        self.__dict__.update(_design=design, _records=records)
-
-    @property
-    def _equation(self) -> Equation:
-        return self._records["equation"]
-
-    @property
-    def _band(self) -> Band:
-        if "band" not in self._records:
-            raise ValueError(
-                "This model was saved with intervals=False, so it has no record of its errors. "
-                "Save it again from the fit, with intervals=True."
-            )
-        return self._records["band"]
-
-    def _limits(
-        self, X: np.ndarray, fit: np.ndarray, weights: np.ndarray, level: float, method: str
-    ) -> np.ndarray:
-        if method != "calibrated":
-            raise ValueError(
-                f"method={method!r} needs the training rows, which a saved model does not hold. "
-                "Use the default method, or the fit itself."
-            )
-        return super()._limits(X, fit, weights, level, method)
+    _predictor: Stored
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to another file."""
-        write(path, self._design, self._records)
+        write(path, self._predictor)
 
 
-def write(path: str | os.PathLike[str], design: Design, records: dict[str, Any]) -> None:
-    """Replace the file at `path` in one step, so that a failure leaves the old one whole."""
-    document = {"format": _FORMAT, "version": _VERSION, "design": dump_design(design)}
+def write(path: str | os.PathLike[str], model: Stored) -> None:
+    document = {"format": _FORMAT, "version": _VERSION, "design": dump_design(model.design)}
     arrays: dict[str, np.ndarray] = {}
-    for name, record in records.items():
-        values = dict(vars(record))
-        arrays |= {f"{name}/{key}.npy": values.pop(key) for key in _SHAPES[name]}
-        # As text, since JSON has no infinity and no NaN.
-        document[name] = {key: str(value) for key, value in values.items()}
-    target = Path(path).expanduser().resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"The folder {target.parent} does not exist. Create it first.")
-    temporary = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with temporary.open("xb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document, allow_nan=False))
-                for name, array in arrays.items():
-                    with archive.open(name, "w", force_zip64=True) as member:
-                        np.save(member, array, allow_pickle=False)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)
+    for name, record in zip(_RECORDS, (model.equation, model.kept_band, model.anchor), strict=True):
+        if record is not None:
+            values = dict(vars(record))
+            arrays |= {f"{name}/{key}": values.pop(key) for key in _SHAPES[name]}
+            # As text, since JSON has no infinity and no NaN.
+            document[name] = {key: str(value) for key, value in values.items()}
+    write_archive(Path(path).expanduser(), json.dumps(document, allow_nan=False), arrays)
 
 
 def load(path: str | os.PathLike[str], env: Mapping[str, Any] | None = None) -> SavedModel:
@@ -128,43 +124,84 @@ def load(path: str | os.PathLike[str], env: Mapping[str, Any] | None = None) -> 
     """
     with Path(path).expanduser().open("rb") as file:
         try:
-            archive = zipfile.ZipFile(file)
-            document = json.loads(archive.read(_DOCUMENT))
-            if document["format"] != _FORMAT or not document["version"] >= 1:
-                raise ValueError("it is another kind of archive")
-            known, state = document["version"] <= _VERSION, document.get("design")
-            names = ["equation", *["band"] * ("band" in document)] if known else []
-            records = {name: _read(archive, name, document) for name in names}
-        except _DAMAGE as error:
+            archive = Archive.open(file)
+            document = archive.document()
+            version = _version(document)
+            records = _read_records(archive, document) if version <= _VERSION else []
+        except DAMAGE as error:
+            fault = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise ValueError(
-                f"{path} is damaged, or is not a saved contreg model ({error}). "
+                f"{path} is damaged, or is not a saved contreg model ({fault}). "
                 "Copy it again, or write it anew with fit.save(path)."
             ) from error
-    if not known:
+    if version > _VERSION:
         raise ValueError(
-            f"{path} has format version {document['version']}, and this contreg reads up to "
+            f"{path} has format version {version}, and this contreg reads up to "
             f"version {_VERSION}. Upgrade contreg."
         )
-    return SavedModel(load_design(state, env, document["version"]), records)
+    return SavedModel(Stored(load_design(document["design"], env, version), *records))
 
 
-def _read(archive: zipfile.ZipFile, name: str, document: dict[str, Any]) -> Any:
-    values, design = {}, document["design"]
-    sizes = {"p": len(design["predictors"]), "q": len(design["responses"])}
-    for field in fields(_RECORDS[name]):
-        if field.name not in _SHAPES[name]:
-            values[field.name] = _SCALARS[str(field.type)](document[name][field.name])
+def _version(document: Any) -> int:
+    if not isinstance(document, dict) or document.get("format") != _FORMAT:
+        raise ValueError("it is another kind of archive")
+    if type(document["version"]) is not int or document["version"] < 1:
+        raise ValueError(f"{document['version']!r:.20} is no format version")
+    return document["version"]
+
+
+def _read_records(archive: Archive, document: dict[str, Any]) -> list[Any]:
+    """The equation, the band and the anchor. The last two may be None."""
+    p, q = (len(document["design"][side]) for side in ("predictors", "responses"))
+    records: list[Any] = []
+    for name, record in _RECORDS.items():
+        if name != "equation" and name not in document:
+            records.append(None)
             continue
-        # Reading a member whole checks its CRC before anything trusts its header.
-        member = io.BytesIO(archive.read(f"{name}/{field.name}.npy"))
-        array, axes = (
-            np.lib.format.read_array(member, allow_pickle=False),
-            _SHAPES[name][field.name],
-        )
-        shape = tuple(map(sizes.setdefault, axes, array.shape))
-        if (array.ndim, array.shape, array.dtype.kind) != (len(axes), shape, "f"):
-            raise ValueError(f"{field.name} does not fit the formula")
-        if not np.isfinite(array).all():
-            raise ValueError(f"{field.name} is not finite")
-        values[field.name] = array
-    return _RECORDS[name](**values)
+        scalars, values = document[name], dict[str, Any]()
+        if name == "band" and document["version"] == 1:
+            scalars = scalars | _BAND_OF_VERSION_1
+            values = dict.fromkeys(["basis", "parts"], np.empty((0, p)))
+        sizes = {"p": p, "q": q, "t": p + 1}
+        for field in fields(record):
+            if field.name not in _SHAPES[name]:
+                values[field.name] = _scalar(field.name, str(field.type), scalars[field.name])
+            elif field.name not in values:
+                values[field.name] = _array(archive, name, field.name, sizes)
+        records.append(record(**values))
+    return records
+
+
+def _scalar(name: str, kind: str, text: Any) -> str | float:
+    if not isinstance(text, str):
+        raise ValueError(f"{name} is not text")
+    if kind == "str":
+        return text
+    value = int(text) if kind == "int" else float(text)
+    if name in _MAY_BE_UNDEFINED:
+        return value
+    must_be_positive, is_a_share = name in ("dof", "typical"), name in ("bias", "doubt")
+    if not 0 <= value < np.inf or (must_be_positive and value == 0) or (is_a_share and value > 1):
+        raise ValueError(f"{name} is {value}, which it cannot be")
+    return value
+
+
+def _array(archive: Archive, record: str, name: str, sizes: dict[str, int]) -> np.ndarray:
+    """Read an array, once its header has shown the right size. That settles the `sizes` it has."""
+    axes, member = _SHAPES[record][name], f"{record}/{name}"
+    shape = archive.shape(member)
+    expected = tuple(map(sizes.setdefault, axes, shape))
+    too_long = max(sizes.get("k", 0), sizes.get("u", 0)) > 2 * sizes["t"]
+    if (
+        len(shape) != len(axes)
+        or shape != expected
+        or too_long
+        or sizes.get("g", 1) not in (1, sizes["q"])
+    ):
+        raise ValueError(f"{name} does not fit the formula")
+    array = archive.array(member)
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} is not finite")
+    if name in ("x_scale", "along", "sigma") and np.any(array < 0):
+        raise ValueError(f"{name} is negative")
+    return array

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from contreg.core import trace
+from contreg.core import jumps
 from contreg.core.fit import Fit
-from contreg.core.methods import grids
+from contreg.core.parameter import eta_of
 from contreg.formula import Design
 
 
@@ -52,35 +52,35 @@ class Trace:
 def make_trace(fit: Fit, design: Design) -> Trace:
     """Follow the fit's method along its parameter."""
     problem, method, ncomp = fit.problem, fit.method, max(fit.ncomp, 1)
-    if method.parameter == "criterion" or not problem.spectrum.rank:
+    if not method.parameter.numeric or not problem.spectrum.rank:
         raise ValueError(
             "There is no continuum to follow: that takes predictors that vary, and a gamma or a "
             "delta in place of a criterion. Try fit.at(gamma=0.5).trace()."
         )
-    points = trace.evaluate(problem, method, method.dense_grid(problem), ncomp)
+    points = jumps.evaluate(problem, method, method.dense_grid(problem), ncomp)
     below = above = points.take(slice(0))
-    if method.parameter == "gamma":
-        below, above = trace.find_jumps(problem, method, points)
-        points = trace.Points.join([points, below, above])
+    if method.can_jump:
+        below, above = jumps.find_jumps(problem, method, points)
+        points = jumps.Points.join([points, below, above])
         points = points.take(np.unique(points.values, return_index=True)[1])
-    factor, angle = trace.first_to_jump(below, above)
-    jumps = {
-        "gamma": (below.values + above.values) / 2,
+    factor, angle = jumps.first_to_jump(below, above)
+    found = {
+        method.parameter.name: (below.values + above.values) / 2,
         "factor": factor + 1,
         "delta_below": below.deltas[np.arange(len(factor)), factor],
         "delta_above": above.deltas[np.arange(len(factor)), factor],
         "angle": np.degrees(angle),
     }
-    index, columns = pd.Index(points.values, name=method.parameter), design.predictors
+    index, columns = pd.Index(points.values, name=method.parameter.name), design.predictors
     if problem.q > 1:
         columns = pd.MultiIndex.from_product([design.responses, columns])
-    slopes = problem.spectrum.slopes(points.fitted)
+    slopes = problem.units.equation(problem.spectrum.slopes(points.fitted))[..., 1:]
     return Trace(
-        method.parameter,
-        pd.DataFrame((slopes / problem.x_scale).reshape(len(index), -1), index, columns),
+        method.parameter.name,
+        pd.DataFrame(slopes.reshape(len(index), -1), index, columns),
         pd.DataFrame((slopes * problem.deviations).reshape(len(index), -1), index, columns),
         pd.DataFrame(points.deltas, index, pd.RangeIndex(1, ncomp + 1, name="factor")),
-        pd.Series(grids.eta_of(points.deltas[:, 0], problem.spectrum.largest), index, name="eta"),
+        pd.Series(eta_of(points.deltas[:, 0], problem.spectrum.largest), index, name="eta"),
         pd.Series(np.searchsorted(above.values, points.values, "right"), index, name="piece"),
-        pd.DataFrame(jumps),
+        pd.DataFrame(found),
     )

@@ -15,6 +15,7 @@ class CrossValidation(ReadOnly):
 
     Each table has a row for each value of gamma, delta or eta, and a column for each number of
     factors, always with 0. Several responses are pooled; ``fit.cv["name"]`` has one alone.
+    In a default search PLS and PCR may run to more factors than the other rows, which are then NaN.
     """
 
     _tuning: Tuning
@@ -34,8 +35,9 @@ class CrossValidation(ReadOnly):
 
     @property
     def _axis(self) -> pd.Index:
-        axis = self._tuning.request.axis
-        return pd.Index(["criterion"] if axis == "criterion" else self._tuning.labels, name=axis)
+        parameter = self._tuning.request.parameter
+        labels = self._tuning.labels if parameter.numeric else [parameter.name]
+        return pd.Index(labels, name=parameter.name)
 
     @property
     def _msep(self) -> np.ndarray:
@@ -60,7 +62,7 @@ class CrossValidation(ReadOnly):
     def press(self) -> pd.DataFrame:
         """The sum of squared errors over rows and responses; with repeats, their mean."""
         study = self._tuning.study
-        mass = study.problem.weights[np.unique(study.splits.rows)].sum()
+        mass = study.problem.rows.weights[np.unique(study.splits.rows)].sum()
         return self._table(self._msep * mass * len(self._chosen))
 
     @property
@@ -71,12 +73,22 @@ class CrossValidation(ReadOnly):
     @property
     def gcv(self) -> pd.Series:
         """For ridge, generalised cross-validation's estimate of the pooled MSEP."""
-        return pd.Series(self._tuning.gcv, self._axis, name="gcv", copy=True)
+        errors = self._tuning.method.own_errors("gcv", self._tuning.problem)
+        return pd.Series(errors, self._axis, name="gcv")
 
     @property
     def se(self) -> float:
         """The standard error of the chosen model's pooled MSEP."""
         return self._tuning.surface.standard_error(*self._tuning.choice)
+
+    @property
+    def chosen(self) -> pd.Series:
+        """The chosen model's RMSEP, the standard error of that, and its Q²."""
+        row, ncomp = self._tuning.choice
+        rmsep, q2 = self.rmsep.iloc[row][ncomp], self.q2.iloc[row][ncomp]
+        losses = self._tuning.surface.errors(row, ncomp)[:, self._chosen] ** 2
+        se = self._tuning.surface.standard_errors(losses.mean(axis=1, keepdims=True))[0]
+        return pd.Series({"rmsep": rmsep, "se": se / (2 * rmsep) if rmsep else 0.0, "q2": q2})
 
     @property
     def description(self) -> str:
@@ -90,14 +102,14 @@ class CrossValidation(ReadOnly):
         held, n = tuning.surface.held_out(*tuning.choice), tuning.problem.n
         sums = np.column_stack([np.bincount(rows, held[:, j], n) for j in self._chosen])
         values = ratio(sums, np.bincount(rows, minlength=n)[:, None])
-        values += tuning.problem.y_mean[self._chosen]
+        values += (tuning.problem.base_fit + tuning.problem.units.y_mean)[:, self._chosen]
         return by_response(values, self._frame.index, self._frame.design.responses[self._chosen])
 
     @property
     def folds(self) -> Labelled:
         """Each row's fold, from 0, or -1 if never held out. Repeats give a column each."""
         splits = self._tuning.study.splits
-        folds = pd.Series(np.repeat(np.arange(len(splits)), splits.sizes))
+        folds = pd.Series(splits.owners)
         repeat = folds.groupby(splits.rows).cumcount().to_numpy()
         table = np.full((splits.n, repeat.max() + 1), -1)
         table[splits.rows, repeat] = folds

@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol, get_args, runtime_checkable
 
 import numpy as np
 
-from contreg.core.refit.splits import Splits
+from contreg.core.splits import Splits
 
 Kind = Literal["random", "consecutive", "interleaved", "stratified"]
 _LEAVE_ONE_OUT_UP_TO = 200
@@ -102,42 +102,57 @@ Scheme = Literal["auto", "loo"] | Folds | Splitter | np.ndarray
 
 
 def make_splits(
-    scheme: Scheme, y: np.ndarray, groups: np.ndarray | None, seed: int
+    scheme: Scheme, y: np.ndarray, groups: np.ndarray | None, seed: int, noun: str = "groups"
 ) -> tuple[Splits, str]:
-    """The splits of the rows whose first response is y, and their description."""
+    """The splits of the rows whose first response is y, and their description.
+
+    `noun` is what to call the sets of rows that `groups` keeps together.
+    """
+    if isinstance(scheme, str | Folds):
+        return _deal(scheme, y, groups, seed, "rows" if groups is None else noun)
     if isinstance(scheme, np.ndarray):
         splits = Splits.from_labels(scheme[None])
         text = f"{len(splits)} given folds"
-    elif isinstance(scheme, str | Folds):
-        return _deal(scheme, y, groups, seed)
     else:
-        splits = _from_splitter(scheme, y, groups)
+        splits = _from_splitter(scheme, y, groups if noun == "groups" else None)
         source = "given" if isinstance(scheme, Pairs) else type(scheme).__name__
         text = f"{len(splits)} {source} splits"
-    for fold in range(len(splits)) if groups is not None else ():
-        assert groups is not None
-        if np.isin(groups[splits.test(fold)], groups[splits.train(fold)]).any():
-            raise ValueError(
-                f"cv puts rows of one group on both sides of split {fold}. Give folds that keep "
-                "the groups whole, or a number of folds, or leave out groups."
-            )
+    if groups is not None and noun == "groups":
+        _check_groups_are_whole(splits, groups)
     return splits, text
 
 
+def _check_groups_are_whole(splits: Splits, groups: np.ndarray) -> None:
+    if splits.trains is None:  # a test set must then hold every row of each of its groups
+        size = int(groups.max()) + 1
+        pairs, tested = np.unique(splits.owners * size + groups[splits.rows], return_counts=True)
+        broken = pairs[tested != np.bincount(groups)[pairs % size]] // size
+    else:
+        folds = range(len(splits))
+        sides = ((groups[splits.test(fold)], groups[splits.train(fold)]) for fold in folds)
+        broken = np.flatnonzero([np.isin(*both).any() for both in sides])
+    if len(broken):
+        raise ValueError(
+            f"cv puts rows of one group on both sides of split {broken[0]}. Give folds that keep "
+            "the groups whole, or a number of folds, or leave out groups."
+        )
+
+
 def _deal(
-    scheme: str | Folds, y: np.ndarray, groups: np.ndarray | None, seed: int
+    scheme: str | Folds, y: np.ndarray, groups: np.ndarray | None, seed: int, noun: str
 ) -> tuple[Splits, str]:
-    units, noun = np.arange(len(y)), "rows"
+    units = np.arange(len(y))
     if groups is not None:  # numbered in order of appearance, for consecutive folds
         _, first, codes = np.unique(groups, return_index=True, return_inverse=True)
-        units, noun = np.argsort(np.argsort(first))[codes], "groups"
+        units = np.argsort(np.argsort(first))[codes]
     count = int(units.max()) + 1
     if count < 2:
         raise ValueError(f"Cross-validation needs at least 2 {noun}, and there is only one.")
     if scheme == "auto" and len(y) > _LEAVE_ONE_OUT_UP_TO and count > 10:
         scheme = Folds(10)
     if isinstance(scheme, str):
-        text = "leave-one-out" if groups is None else f"leave-one-group-out ({count} groups)"
+        text = "leave-one-group-out" if noun == "groups" else "leave-one-out"
+        text += "" if groups is None else f" ({count} {noun})"
         return Splits.from_labels(units[None]), text
     if scheme.k > count:
         raise ValueError(
@@ -146,18 +161,45 @@ def _deal(
         )
     rng, means = np.random.default_rng(seed), np.bincount(units, y) / np.bincount(units)
     labels = np.array([scheme.deal(means, rng)[units] for _ in range(scheme.repeats)])
-    return Splits.from_labels(labels), str(scheme) + (
-        "" if groups is None else f" of {count} groups"
-    )
+    text = str(scheme) if groups is None else f"{scheme} of {count} {noun}"
+    return Splits.from_labels(labels), text
+
+
+def positions(given: Any, n: int) -> np.ndarray:
+    """One side of a split, as positions among n rows. It may come as a boolean mask."""
+    side = np.asarray(given)
+    if side.dtype == bool and side.shape == (n,):
+        return np.flatnonzero(side)
+    if side.ndim != 1 or (side.size and side.dtype.kind not in "iu"):
+        raise ValueError(
+            f"cv has a split with {side.size:,} values of type {side.dtype} on one side. Give "
+            f"(train, test) pairs of positions, or of masks with a value for each of {n:,} rows."
+        )
+    outside = (side < 0) | (side >= n)
+    if outside.any():
+        raise ValueError(
+            f"cv names position {side[outside][0]}, which is out of range: the {n:,} rows are at "
+            f"0 to {n - 1}. Give positions, not index labels."
+        )
+    return side.astype(np.intp)
 
 
 def _from_splitter(splitter: Splitter, y: np.ndarray, groups: np.ndarray | None) -> Splits:
     n, tests, trains = len(y), [], []
     complementary = True
-    for train, test in splitter.split(np.zeros((n, 1)), y, groups):
+    for fold, pair in enumerate(splitter.split(np.zeros((n, 1)), y, groups)):
+        train, test = (positions(side, n) for side in pair)
         if not (len(train) and len(test)):
             raise ValueError(f"cv={splitter!r} gave a split with no training or no test rows.")
-        complementary &= bool(np.all(np.bincount(np.append(train, test), minlength=n) == 1))
-        tests.append(np.asarray(test))
-        trains.append(np.asarray(train))
+        counts = np.bincount(train, minlength=n)
+        if counts[test].any():
+            raise ValueError(
+                f"Split {fold} of cv tests {np.count_nonzero(counts[test]):,} rows that it also "
+                "trains on, so its error would be far too small. Keep the two sides apart."
+            )
+        complementary &= bool(np.all(counts + np.bincount(test, minlength=n) == 1))
+        tests.append(test)
+        trains.append(train)
+    if not tests:
+        raise ValueError(f"cv={splitter!r} gave no split that tests any of the rows in the fit.")
     return Splits.from_sets(n, tests, None if complementary else trains)

@@ -1,9 +1,10 @@
-"""Check a user's gamma, delta, eta, criterion, ncomp and select, and make a request of them."""
+"""What to fit: a user's method, setting, ncomp and select, checked for what they are."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, get_args
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +12,54 @@ from contreg.core.method import Method
 from contreg.core.methods.continuum import Continuum
 from contreg.core.methods.criterion import Criterion
 from contreg.core.methods.fixed_delta import FixedDelta
-from contreg.validation.selection import Select
-from contreg.validation.tuning import Request
+from contreg.core.parameter import Parameter
+from contreg.validation.selection import RULES
 
 Grid = float | Iterable[float] | None
 Counts = int | Iterable[int] | None
 UNSET = np.empty(0)  # a method's values, until a request gives it some
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """What to fit, in terms that hold for any data. A number is fixed, an array is searched."""
+
+    method: Method  # its own values are ignored
+    parameter: Parameter  # one of the method's
+    values: float | np.ndarray | None  # of that parameter; None for the default grid
+    ncomp: int | np.ndarray | None
+    select: str = "auto"
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether least squares was named alone. There is then nothing to choose."""
+        if self.ncomp is not None or not isinstance(self.values, float):
+            return False
+        return self.method.at([self.values]).is_least_squares
+
+    @property
+    def searches_values(self) -> bool:
+        return not isinstance(self.values, float)
+
+    @property
+    def searches_ncomp(self) -> bool:
+        return not (isinstance(self.ncomp, int) or self.is_least_squares)
+
+    @property
+    def searches(self) -> bool:
+        return self.searches_values or self.searches_ncomp
+
+    @property
+    def cross_validates(self) -> bool:
+        """Whether the choice needs the folds."""
+        return self.searches and self.select in RULES
+
+    @property
+    def leaves_the_scale_open(self) -> bool:
+        """Whether the user left a setting to the default, and gave none in the data's units."""
+        if self.values is None:
+            return True
+        return self.ncomp is None and self.searches_ncomp and not self.parameter.has_units
 
 
 def the_one_given(**options: Any) -> tuple[str | None, Any]:
@@ -30,12 +73,14 @@ def the_one_given(**options: Any) -> tuple[str | None, Any]:
     return (given[0], options[given[0]]) if given else (None, None)
 
 
-def continuum_method(axis: str, deflate: bool, criterion: Callable | None = None) -> Method:
-    """The member of the continuum regression family that is indexed by `axis`."""
+def continuum_method(name: str | None, deflate: bool, criterion: Callable | None = None) -> Method:
+    """The member of the continuum regression family that has a parameter of this name."""
     if not isinstance(deflate, bool | np.bool_):
         raise ValueError(f"deflate={deflate!r} must be True or False.")
-    if axis != "criterion":
-        return (Continuum if axis == "gamma" else FixedDelta)(UNSET, deflate)
+    if name in ("delta", "eta"):
+        return FixedDelta(UNSET, deflate)
+    if name != "criterion":
+        return Continuum(UNSET, deflate)
     if not callable(criterion):
         raise TypeError(
             f"criterion={criterion!r} is not a function. Give one of R² and the variance, such as "
@@ -44,14 +89,33 @@ def continuum_method(axis: str, deflate: bool, criterion: Callable | None = None
     return Criterion(UNSET, criterion, deflate)
 
 
-def make_request(method: Method, axis: str, values: Grid, ncomp: Counts, select: Select) -> Request:
-    """Check the arguments for what they are, whatever the data."""
-    if select not in get_args(Select):
-        raise ValueError(f"select={select!r} is not 'one-se', 'min' or, for ridge, 'gcv'.")
-    if select == "gcv" and method.has_factors:
-        raise ValueError("select='gcv' is for ridge only. Use select='one-se' or 'min'.")
-    grid = 0.0 if axis == "criterion" else _grid(axis, values, method.has_factors)
-    return Request(method, axis, grid, _counts(ncomp), select)
+def set_by(method: Method, name: str) -> Method:
+    """The method itself if it has a parameter of this name, or else its relative that has."""
+    is_a_relative = name in ("gamma", "delta", "eta") and name not in _by_name(method)
+    if method.on_the_continuum and is_a_relative:
+        return continuum_method(name, method.deflates)
+    return method
+
+
+def _by_name(method: Method) -> dict[str, Parameter]:
+    return {parameter.name: parameter for parameter in method.parameters}
+
+
+def make_request(
+    method: Method, name: str | None, values: Grid, ncomp: Counts, select: str
+) -> Request:
+    """Check the arguments. `name` is that of a parameter; by default, the method's own."""
+    parameter = _by_name(method).get(name or method.parameter.name)
+    if parameter is None:
+        raise ValueError(
+            f"{method.title} is not set by {name}. Give {method.parameter.name}, or use cr()."
+        )
+    rules = [*RULES, *method.own_rules]
+    if select not in rules:
+        hint = " 'gcv' is for ridge only." if select == "gcv" else ""
+        raise ValueError(f"select={select!r} is not one of {', '.join(map(repr, rules))}.{hint}")
+    grid = _grid(parameter, values) if parameter.numeric else 0.0
+    return Request(method, parameter, grid, _counts(ncomp), select)
 
 
 def _numbers(name: str, given: Any, example: str) -> np.ndarray:
@@ -65,19 +129,11 @@ def _numbers(name: str, given: Any, example: str) -> np.ndarray:
     return array.astype(float)
 
 
-def _grid(axis: str, given: Grid, beyond_pls: bool) -> float | np.ndarray | None:
+def _grid(parameter: Parameter, given: Grid) -> float | np.ndarray | None:
     if given is None:
         return None
-    values = _numbers(axis, given, "0.5") + 0.0  # no negative zero
-    low, high, meaning = {
-        ("gamma", True): (0, np.inf, "0 (least squares) through 1 (PLS) to float('inf') (PCR)"),
-        ("eta", True): (0, 1, "0 (least squares) through 0.5 (PLS) to 1 (PCR)"),
-        ("delta", True): (-np.inf, np.inf, "0 upwards, or minus the largest eigenvalue downwards"),
-        ("eta", False): (0, 0.5, "0 to 0.5 for ridge; lsrr takes the rest"),
-        ("delta", False): (0, np.inf, "0 upwards for ridge; lsrr takes negative values"),
-    }[axis, beyond_pls]
-    for value in values[~((values >= low) & (values <= high))]:
-        raise ValueError(f"{axis}={value:g} is out of range. Use a value from {meaning}.")
+    values = _numbers(parameter.name, given, "0.5") + 0.0  # no negative zero
+    parameter.check(np.atleast_1d(values))
     return np.array(list(dict.fromkeys(values.tolist()))) if values.ndim else float(values)
 
 
@@ -85,6 +141,9 @@ def _counts(given: Counts) -> int | np.ndarray | None:
     if given is None:
         return None
     counts = _numbers("ncomp", given, "2")
-    for count in counts[~((counts >= 0) & (counts == np.round(counts)) & (counts < 2**53))]:
-        raise ValueError(f"ncomp={count:g} is no number of factors. Use a whole number, 0 or more.")
+    bad = ~((counts >= 0) & (counts == np.round(counts)) & (counts < 2**53))
+    if bad.any():
+        raise ValueError(
+            f"ncomp={counts[bad][0]:g} is no number of factors. Use a whole number, 0 or more."
+        )
     return np.unique(counts).astype(int) if counts.ndim else int(counts)

@@ -1,14 +1,35 @@
-"""Rules that pick one model from a surface of errors."""
+"""Rules that pick one model from a surface of errors.
+
+A rule may trade a little error for fewer factors, but never for none. Zero factors are no simpler
+kind of the same model: they say that the predictors have no effect, which needs evidence too.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from contreg.validation.surface import Surface
 
-Select = Literal["one-se", "min", "gcv"]
+Select = Literal["auto", "one-se", "min", "gcv"]
+_ELEMENTS = 1 << 23  # of losses at a time
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The chosen row of the grid and number of factors, and the reason."""
+
+    row: int
+    ncomp: int
+    margin: str = ""  # how far above the minimum the rule allowed, in words
+    limit: float | None = None  # the same as an MSEP, if it is one for all models
+
+    @property
+    def place(self) -> tuple[int, int]:
+        return self.row, self.ncomp
 
 
 def minimum(errors: np.ndarray, ncomps: np.ndarray, limit: float | None = None) -> tuple[int, int]:
@@ -21,14 +42,52 @@ def minimum(errors: np.ndarray, ncomps: np.ndarray, limit: float | None = None) 
     def reaches(values: np.ndarray, bound: float) -> np.ndarray:
         return values <= bound * (1 + 1e-7) + 1e-20 * errors[0, 0]
 
-    best = errors[:, ncomps].min(axis=0)
+    best = np.nanmin(errors[:, ncomps], axis=0)
     column = int(np.argmax(reaches(best, best.min() if limit is None else limit)))
     return int(np.argmax(reaches(errors[:, ncomps[column]], best[column]))), int(ncomps[column])
 
 
-def one_standard_error(surface: Surface, ncomps: np.ndarray) -> tuple[int, int]:
+def lowest(surface: Surface, ncomps: np.ndarray) -> Selection:
+    """The minimum."""
+    return Selection(*minimum(surface.pooled, ncomps))
+
+
+def one_standard_error(surface: Surface, ncomps: np.ndarray) -> Selection:
     """The fewest factors within one standard error of the minimum, and their best row."""
     best = minimum(surface.pooled, ncomps)
-    if best[1] == ncomps[0]:
-        return best
-    return minimum(surface.pooled, ncomps, surface.pooled[best] + surface.standard_error(*best))
+    if not np.any((ncomps > 0) & (ncomps < best[1])):
+        return Selection(*best)
+    limit = surface.pooled[best] + surface.standard_error(*best)
+    return Selection(*minimum(surface.pooled, ncomps[ncomps > 0], limit), "one SE", limit)
+
+
+def half_paired_error(surface: Surface, ncomps: np.ndarray) -> Selection:
+    """On one curve, the fewest factors whose excess is within half of its own standard error.
+
+    Neighbouring models err on the same rows, so their difference is known far better than either
+    error. The standard error at the minimum would excuse a model that is plainly worse.
+    """
+    curve, best = surface.pooled[0], minimum(surface.pooled, ncomps)[1]
+    fewer = ncomps[(ncomps > 0) & (ncomps < best)].tolist()
+    step = 1 + _ELEMENTS // (len(surface.study.splits.rows) * surface.study.problem.q)
+    for start in range(0, len(fewer), step):
+        rivals = fewer[start : start + step]
+        losses = surface.losses(0, [*rivals, best])
+        margins = 0.5 * surface.standard_errors(losses[:, :-1] - losses[:, -1:])
+        close = curve[rivals] - curve[best] <= margins
+        if close.any():
+            return Selection(0, rivals[close.argmax()], "half a paired SE")
+    return Selection(0, best)
+
+
+def automatic(surface: Surface, ncomps: np.ndarray) -> Selection:
+    """On a grid, another value makes up for fewer factors. One curve has no such remedy."""
+    rule = one_standard_error if len(surface.pooled) > 1 else half_paired_error
+    return rule(surface, ncomps)
+
+
+RULES: dict[str, Callable[[Surface, np.ndarray], Selection]] = {
+    "auto": automatic,
+    "one-se": one_standard_error,
+    "min": lowest,
+}

@@ -2,41 +2,79 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from contreg.core.method import Method
+from contreg.core.moments import Moments
 from contreg.core.problem import Problem
 from contreg.core.refit import engine
 from contreg.core.refit.job import Block, Job
-from contreg.core.refit.moments import Moments
-from contreg.core.refit.splits import Splits
+from contreg.core.splits import Splits
+from contreg.core.training import Trainer
 from contreg.progress import Mode, track
-from contreg.validation.folds import Scheme, make_splits
+from contreg.validation.folds import Folds, Scheme, make_splits
+from contreg.validation.repeats import find_repeats
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """What every model of the same data shares: its factorisations and its folds."""
+    """What every model of the same data shares: its folds, and their decompositions."""
 
-    problem: Problem
-    rescale: bool = False  # whether each training set is scaled anew
+    trainer: Trainer
     scheme: Scheme = "auto"
     groups: np.ndarray | None = None  # (n,) integer codes
     seed: int = 0
     progress: Mode = "auto"
-    relearn: Callable[[np.ndarray], np.ndarray] | None = None  # see Job
     same_folds_as: Study | None = None
+
+    @property
+    def problem(self) -> Problem:
+        return self.trainer.problem
+
+    @cached_property
+    def repeats(self) -> np.ndarray | None:
+        """(n,) codes that exact copies of a measured row share, if there are any."""
+        if self.same_folds_as is not None:
+            return self.same_folds_as.repeats
+        return find_repeats(self.problem)
+
+    @property
+    def copies(self) -> int:
+        """How many rows only repeat another."""
+        return 0 if self.repeats is None else len(self.repeats) - int(self.repeats.max()) - 1
+
+    @property
+    def keeps_repeats_together(self) -> bool:
+        is_automatic = isinstance(self.scheme, str) and self.scheme == "auto"
+        return is_automatic and self.groups is None and self.repeats is not None
+
+    @property
+    def units(self) -> np.ndarray | None:
+        """(n,) codes of the sets of rows that stay together. None if each row stands alone."""
+        return self.repeats if self.keeps_repeats_together else self.groups
+
+    @cached_property
+    def unit_count(self) -> int:
+        return len(self.problem.rows if self.units is None else np.unique(self.units))
+
+    def split(self, scheme: Scheme) -> tuple[Splits, str]:
+        """Splits that keep the units whole, and their description."""
+        noun = "distinct rows" if self.keeps_repeats_together else "groups"
+        return make_splits(scheme, self.problem.observed[:, 0], self.units, self.seed, noun)
+
+    def leave_out(self, most: int) -> Splits:
+        """Leave out each unit in turn or, if there are more than `most`, that many random parts."""
+        return self.split("loo" if self.unit_count <= most else Folds(most))[0]
 
     @cached_property
     def _folds(self) -> tuple[Splits, str]:
         if self.same_folds_as is not None:
             return self.same_folds_as._folds
-        y = self.problem.Y[:, 0] + self.problem.y_mean[0]
-        return make_splits(self.scheme, y, self.groups, self.seed)
+        return self.split(self.scheme)
 
     @property
     def splits(self) -> Splits:
@@ -46,32 +84,21 @@ class Study:
     def description(self) -> str:
         return self._folds[1]
 
+    def for_a_search(self) -> Study:
+        """The same study, in which the folds' cross products also serve the fit to all rows."""
+        moments = Moments(self.problem.rows, self.splits)
+        if not (self.trainer.shares_predictors and moments.add_up):
+            return self
+        trainer = replace(self.trainer, problem=replace(self.problem, moments=moments))
+        return replace(self, trainer=trainer, same_folds_as=self)
+
     @cached_property
-    def moments(self) -> Moments:
-        return Moments(self.problem, self.splits)
+    def job(self) -> Job:
+        """The folds' job. It asks for coefficients where those are fewer than the predictions."""
+        job = Job(self.trainer, self.splits, predicts=True, remembers=True)
+        return replace(job, predicts=False) if job.coefficients_are_fewer else job
 
-    def refit(
-        self,
-        method: Method,
-        ncomp: int,
-        *,
-        predicts: bool,
-        splits: Splits | None = None,
-        label: str = "Cross-validating",
-    ) -> Iterator[Block]:
-        """Fit on each training set of the study's own splits, or of others.
-
-        Coefficients belong to the predictors as learned from all rows, since those of relearned
-        predictors could not be compared.
-        """
-        job = Job(
-            self.problem,
-            self.splits if splits is None else splits,
-            ncomp,
-            predicts=predicts,
-            rescale=self.rescale,
-            relearn=self.relearn if predicts else None,
-            moments=self.moments if splits is None else None,
-        )
-        blocks = engine.refit(job, method)
-        return track(blocks, len(job.splits), label, self.progress, lambda block: len(block.folds))
+    def refit(self, method: Method, ncomp: int) -> Iterator[Block]:
+        """Fit on each of the study's training sets."""
+        blocks, total = engine.refit(self.job, method, ncomp), len(self.splits)
+        return track(blocks, total, "Cross-validating", self.progress, lambda b: len(b.folds))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from contreg.core.method import Method
-from contreg.core.refit.job import Block
+from contreg.core.refit.job import Block, Job
 from contreg.limits import check_memory
 from contreg.validation.study import Study
 
@@ -17,89 +18,114 @@ _KEPT = 1 << 23  # elements of held-out predictions to keep; beyond that they ar
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """Errors at G values and 0 ... K factors."""
+    """Errors at G values and 0 ... K factors. Some rows may go further than the rest."""
 
     study: Study
     method: Method
-    msep: np.ndarray  # (G, K + 1, q) weighted mean squared error of the held-out rows
+    reach: int  # the factors that every row has
+    msep: np.ndarray  # (G, K + 1, q) weighted mean squared error; NaN where nothing was tried
     rank: int  # the predictors have at least this rank
     blocks: list[Block] | None
+    further: Mapping[int, Surface] = field(default_factory=dict)  # by row
 
-    @property
+    @cached_property
     def pooled(self) -> np.ndarray:
         """(G, K + 1) the mean over the responses."""
         return self.msep.mean(axis=2)
 
+    def extended(self, row: int, curve: Surface, ncomp: int) -> Surface:
+        """Continue one row up to `ncomp` factors, from the surface of its value alone."""
+        missing = max(ncomp + 1 - self.msep.shape[1], 0)
+        msep = np.pad(self.msep, ((0, 0), (0, missing), (0, 0)), constant_values=np.nan)
+        msep[row, self.reach + 1 : ncomp + 1] = curve.msep[0, self.reach + 1 : ncomp + 1]
+        rank = max(self.rank, curve.rank)
+        return replace(self, msep=msep, rank=rank, further={**self.further, row: curve})
+
     def held_out(self, row: int, ncomp: int) -> np.ndarray:
-        """One model's centred predictions (E, q), for each entry of the splits."""
+        """One model's predictions (E, q) of the problem's Y, for each entry of the splits."""
+        return self._held_out(row, [ncomp])[:, 0]
+
+    def errors(self, row: int, ncomp: int) -> np.ndarray:
+        """(E, q) observed minus `held_out`."""
+        return self._observed - self.held_out(row, ncomp)
+
+    def losses(self, row: int, ncomps: Sequence[int]) -> np.ndarray:
+        """(E, k) each entry's squared error under some models, averaged over the responses."""
+        errors = self._held_out(row, ncomps) - self._observed[:, None]
+        return np.vecdot(errors, errors) / errors.shape[2]
+
+    @property
+    def _observed(self) -> np.ndarray:
+        return self.study.problem.rows.Y[self.study.splits.rows]
+
+    def _held_out(self, row: int, ncomps: Sequence[int]) -> np.ndarray:
+        """(E, k, q)"""
+        if max(ncomps) > self.reach:
+            return self.further[row]._held_out(0, ncomps)
         study, splits, problem = self.study, self.study.splits, self.study.problem
         blocks: Iterable[Block] | None = self.blocks
         if blocks is None:
-            blocks, row = _blocks(study, self.method.at([self.method.values[row]]), ncomp), 0
-        predictions = np.empty((len(splits.rows), problem.q))
+            blocks, row = study.refit(self.method.at([self.method.values[row]]), max(ncomps)), 0
+        predictions = np.empty((len(splits.rows), len(ncomps), problem.q))
         for block in blocks:
-            values = block.values[:, row, ncomp]
-            if not _by_coefficients(study):
+            values = block.values[:, row, ncomps]
+            if study.job.predicts:
                 predictions[splits.entries(block.folds)] = values
                 continue
-            for fold, model in zip(block.folds, values, strict=True):
-                parts = [
-                    problem.Z[rows] @ model[:, :-1].T for rows in problem.slabs(splits.test(fold))
-                ]
-                predictions[splits.entries(fold[None])] = np.vstack(parts) + model[:, -1]
+            for fold, models in zip(block.folds, values, strict=True):
+                found = problem.rows.predict(splits.test(fold), np.concatenate(models))
+                predictions[splits.entries(fold[None])] = found.reshape(-1, *models.shape[:2])
         return predictions
 
     def press_by_fold(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Some folds (B,) at a time, with their weighted squared errors (B, G, K + 1, q)."""
-        study, splits, problem = self.study, self.study.splits, self.study.problem
-        for block in self.blocks or _blocks(study, self.method, self.msep.shape[1] - 1):
-            if _by_coefficients(study):
-                press = np.array(list(map(study.moments.press, block.folds, block.values)))
-            else:
-                rows, sizes = splits.rows[splits.entries(block.folds)], splits.sizes[block.folds]
-                squares = (block.values - problem.Y[rows, None, None]) ** 2
-                squares *= problem.weights[rows, None, None, None]
-                press = np.add.reduceat(squares, np.cumsum(sizes) - sizes)
-            yield block.folds, press
+        """Some folds (B,) at a time, with their `_press` up to the common reach."""
+        for block in self.blocks or self.study.refit(self.method, self.reach):
+            yield block.folds, _press(self.study.job, block)
+
+    def standard_errors(self, losses: np.ndarray) -> np.ndarray:
+        """(k,) of the weighted means of losses (E, k), with rows or groups as the units."""
+        study, rows = self.study, self.study.splits.rows
+        weights = study.problem.rows.weights[rows]
+        share, units = weights / weights.sum(), rows if study.units is None else study.units[rows]
+        deviations = (losses - share @ losses).T * share
+        sums = np.array([np.bincount(units, column) for column in deviations])
+        count = int(np.count_nonzero(np.bincount(units)))
+        return np.linalg.norm(sums, axis=1) * np.sqrt(count / max(count - 1, 1))
 
     def standard_error(self, row: int, ncomp: int) -> float:
-        """The standard error of one model's pooled MSEP, with rows or groups as the units."""
-        study, rows = self.study, self.study.splits.rows
-        losses = np.mean((study.problem.Y[rows] - self.held_out(row, ncomp)) ** 2, axis=1)
-        share = study.problem.weights[rows] / study.problem.weights[rows].sum()
-        units = rows if study.groups is None else study.groups[rows]
-        deviations = np.bincount(units, share * (losses - share @ losses))
-        count = np.count_nonzero(np.bincount(units))
-        return float(np.sqrt(deviations @ deviations * count / max(count - 1, 1)))
+        """The standard error of one model's pooled MSEP."""
+        return float(self.standard_errors(self.losses(row, [ncomp]))[0])
 
 
-def _by_coefficients(study: Study) -> bool:
-    """Whether a fold's coefficients are fewer than its predictions."""
-    return study.relearn is None and not study.problem.wide and study.moments.worth_keeping
-
-
-def _blocks(study: Study, method: Method, ncomp: int) -> Iterator[Block]:
-    return study.refit(method, ncomp, predicts=not _by_coefficients(study))
+def _press(job: Job, block: Block) -> np.ndarray:
+    """(B, G, K + 1, q) the weighted squared errors of each of the block's test sets."""
+    if not job.predicts:
+        return np.array(list(map(job.moments.press, block.folds, block.values)))
+    every_row, sizes = job.problem.rows, job.splits.sizes[block.folds]
+    rows = job.splits.rows[job.splits.entries(block.folds)]
+    squares = block.values - every_row.Y[rows, None, None]
+    squares *= squares
+    if every_row.weighted:
+        squares *= every_row.weights[rows, None, None, None]
+    if len(rows) == len(sizes):
+        return squares
+    return np.array([part.sum(axis=0) for part in np.split(squares, np.cumsum(sizes)[:-1])])
 
 
 def cross_validate(study: Study, method: Method, ncomp: int) -> Surface:
     """Validate every value of the method's grid with up to `ncomp` factors."""
-    problem, splits, grid = study.problem, study.splits, len(method.values)
+    problem, grid = study.problem, len(method.values)
     check_memory(
         8 * 4 * grid * (ncomp + 1) * problem.q * min(problem.max_rank + 1, problem.n),
-        f"Validating {grid} values of {method.parameter} with up to {ncomp} factors",
+        f"Validating {grid} values of {method.parameter.name} with up to {ncomp} factors",
         "Try fewer values or fewer factors.",
     )
     press = np.zeros((grid, ncomp + 1, problem.q))
     kept: list[Block] = []
     rank = size = 0
-    for block in _blocks(study, method, ncomp):
-        if _by_coefficients(study):
-            press += sum(map(study.moments.press, block.folds, block.values))
-        else:
-            rows = splits.rows[splits.entries(block.folds)]
-            errors = block.values - problem.Y[rows, None, None]
-            press += np.tensordot(problem.weights[rows], np.square(errors, out=errors), axes=1)
+    for block in study.refit(method, ncomp):
+        press += _press(study.job, block).sum(axis=0)
         rank, size = max(rank, block.rank), size + block.values.size
         kept = [*kept, block] if size <= _KEPT else []
-    return Surface(study, method, press / problem.weights[splits.rows].sum(), rank, kept or None)
+    msep = press / problem.rows.weights[study.splits.rows].sum()
+    return Surface(study, method, ncomp, msep, rank, kept or None)

@@ -2,74 +2,60 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from contreg.core import fit as fits
 from contreg.core.method import Method
-from contreg.core.methods import grids
-from contreg.core.methods.ridge import Ridge
+from contreg.core.problem import Problem
 from contreg.validation import selection
-from contreg.validation.selection import Select
+from contreg.validation.request import Counts, Grid, Request, make_request, set_by, the_one_given
+from contreg.validation.selection import Selection
 from contreg.validation.study import Study
 from contreg.validation.surface import Surface, cross_validate
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
-    """What to fit, in terms that hold for any data. A number is fixed, an array is searched."""
-
-    method: Method  # its own values are ignored
-    axis: str  # "gamma", "delta", "eta" or "criterion"
-    values: float | np.ndarray | None  # on that axis; None for the default grid
-    ncomp: int | np.ndarray | None
-    select: Select = "one-se"
-
-    @property
-    def searches_values(self) -> bool:
-        return not isinstance(self.values, float)
-
-    @property
-    def searches_ncomp(self) -> bool:
-        return not isinstance(self.ncomp, int)
-
-
 class Tuning:
     """A request carried out on a study. Each step runs when it is first needed."""
 
-    def __init__(self, study: Study, request: Request) -> None:
-        self.study, self.request, self.problem = study, request, study.problem
+    study: Study
+    request: Request
+
+    @property
+    def problem(self) -> Problem:
+        return self.study.problem
 
     @cached_property
     def method(self) -> Method:
         """The method with its whole grid."""
         request = self.request
         if request.values is None:
-            return request.method.at(request.method.default_grid(self.problem))
-        values = np.atleast_1d(request.values)
-        if request.axis == "eta":
-            values = grids.delta_of(values, self.problem.rough_spectrum.largest)
-        elif request.axis == "delta" and np.any(values < 0):
-            largest = self.problem.rough_spectrum.largest
-            for delta in values[(values < 0) & (values > -largest * (1 - 1e-9))]:
-                raise ValueError(
-                    f"delta={delta:g} lies inside the spectrum: a negative delta must be at most "
-                    f"minus the largest eigenvalue, {-largest:.7g}. Use that or less, a delta of "
-                    "0 or more, or an eta between 0 and 1."
-                )
+            return request.method.default_search(self.problem)
+        values = request.parameter.convert(np.atleast_1d(request.values), self.problem)
         return request.method.at(values)
 
     @property
     def labels(self) -> np.ndarray:
-        """The grid (G,) on the axis that the user chose."""
+        """The grid (G,) in terms of the parameter that the user chose."""
         values = self.request.values
         return self.method.values if values is None else np.atleast_1d(values)
 
     @cached_property
+    def _wanted(self) -> int | np.ndarray | None:
+        """The numbers of factors that were asked for. Least squares takes one for each response."""
+        if not self.request.is_least_squares:
+            return self.request.ncomp
+        problem = self.problem
+        if not problem.max_rank and problem.units.projection.aside:
+            return 0
+        return max(min(problem.q, problem.rough_spectrum.rank), 1) if problem.q > 1 else 1
+
+    @cached_property
     def _validated(self) -> tuple[Surface, np.ndarray]:
-        wanted = self.request.ncomp
+        wanted = self._wanted
         ceiling = int(min(self.problem.max_rank, self.method.max_ncomp(self.problem.q)))
         reach = self.method.first_guess() if wanted is None else int(np.max(wanted))
         while True:
@@ -81,11 +67,27 @@ class Tuning:
             if ncomps[0] > ceiling:
                 raise self._too_many(int(ncomps[0]))
             ncomps = ncomps[ncomps <= ceiling]
-            # The default range grows until the minimum is well clear of its end.
-            settled = wanted is not None or reach >= ceiling
-            if settled or selection.minimum(surface.pooled, ncomps)[1] <= 0.75 * reach:
+            if wanted is not None or reach >= ceiling:
                 return surface, ncomps
+            # The default range grows until the minimum is well clear of its end.
+            if selection.minimum(surface.pooled, ncomps)[1] <= 0.75 * reach:
+                surface = self._with_landmarks_at_their_best(surface)
+                return surface, np.arange(surface.msep.shape[1])
             reach *= 2
+
+    def _with_landmarks_at_their_best(self, surface: Surface) -> Surface:
+        """PLS and PCR may need many more factors than the grid. Let each go past its minimum."""
+        if len(self.labels) == 1:
+            return surface
+        for value, _ in self.request.parameter.landmarks:
+            alone = Tuning(self.study, replace(self.request, values=float(value)))
+            if value not in self.labels or alone.method.is_least_squares:
+                continue
+            best = selection.minimum(alone.surface.pooled, alone.ncomps)[1]
+            if best >= surface.reach:
+                row, end = self.labels.tolist().index(value), min(best + 2, alone.ncomps[-1])
+                surface = surface.extended(row, alone.surface, int(end))
+        return surface
 
     @property
     def surface(self) -> Surface:
@@ -97,53 +99,67 @@ class Tuning:
         return self._validated[1]
 
     @cached_property
-    def gcv(self) -> np.ndarray:
-        """(G,) generalised cross-validation's mean squared errors."""
-        if not isinstance(self.method, Ridge):
-            raise ValueError(f"GCV is for ridge only, and this is {self.method.title.lower()}.")
-        return self.method.gcv(self.problem)
+    def selection(self) -> Selection:
+        request = self.request
+        if not request.searches:
+            assert isinstance(self._wanted, int)
+            return Selection(0, self._wanted)
+        if request.select in request.method.own_rules:
+            errors = self.method.own_errors(request.select, self.problem)
+            return Selection(int(np.argmin(errors)), 1)
+        return selection.RULES[request.select](self.surface, self.ncomps)
 
-    @cached_property
+    @property
     def choice(self) -> tuple[int, int]:
         """The chosen row of the grid, and number of factors."""
-        request = self.request
-        if isinstance(request.ncomp, int) and not request.searches_values:
-            return 0, request.ncomp
-        if request.select == "gcv":
-            return int(np.argmin(self.gcv)), 1
-        if request.select == "min":
-            return selection.minimum(self.surface.pooled, self.ncomps)
-        return selection.one_standard_error(self.surface, self.ncomps)
+        return self.selection.place
+
+    def fit_at(self, row: int, ncomp: int) -> fits.Fit | None:
+        """One of the grid's models on all rows. None if `ncomp` exceeds the rank."""
+        return fits.fit(self.problem, self.method.at([self.method.values[row]]), ncomp)
 
     @cached_property
     def fit(self) -> fits.Fit:
-        row, ncomp = self.choice
-        method = self.method.at([self.method.values[row]])
-        fit = fits.fit(self.problem, method, ncomp) if ncomp <= self.problem.max_rank else None
+        fit = self.fit_at(*self.choice)
         if fit is None:
-            raise self._too_many(ncomp)
+            raise self._too_many(self.choice[1])
         return fit
+
+    @cached_property
+    def held_out_errors(self) -> np.ndarray:
+        """The chosen model's errors (E, q) for each entry of the splits, as if at weight 1."""
+        return self.problem.rows.weigh(self.surface.errors(*self.choice), self.study.splits.rows)
 
     def start(self) -> Tuning:
         """Do the work that can reveal a mistake in the request: the search, or else the fit."""
         request, q = self.request, self.problem.q
-        if request.ncomp is not None and np.min(request.ncomp) > self.method.max_ncomp(q):
-            limit = self.method.max_ncomp(q)
+        limit = self.method.max_ncomp(q)
+        if request.ncomp is not None and np.min(request.ncomp) > limit:
             name = self.method.special_case(q) if limit > 1 else self.method.title.lower()
+            responses = "1 response" if q == 1 else f"{q} responses"
+            factors = "1 factor" if limit == 1 else f"{limit} factors"
             raise ValueError(
-                f"ncomp={np.min(request.ncomp)} is too large: {name} with {q} "
-                f"response{'s' * (q > 1)} has at most {limit} factor{'s' * (limit > 1)}. "
-                f"Use ncomp={limit} or fewer."
+                f"ncomp={np.min(request.ncomp)} is too large: {name} with {responses} has at "
+                f"most {factors}. Use ncomp={limit} or fewer."
             )
-        searches = request.searches_values or request.searches_ncomp
-        _ = self.surface if searches and request.select != "gcv" else self.fit
+        _ = self.surface if request.cross_validates else self.fit
         return self
+
+    def at(self, settings: dict[str, Grid], ncomp: Counts) -> Tuning:
+        """Another request on the same study. What is None stays as it was chosen here."""
+        name, values = the_one_given(**settings)
+        if name is None:
+            name, values = self.request.parameter.name, self.labels[self.choice[0]]
+        method, ncomp = set_by(self.method, name), self.choice[1] if ncomp is None else ncomp
+        request = make_request(method, name, values, ncomp, self.request.select)
+        return Tuning(self.study, request).start()
 
     def _too_many(self, ncomp: int) -> ValueError:
         problem, rank = self.problem, self.problem.spectrum.rank
         if rank == 0:
             return ValueError("No predictor varies, so there is nothing to regress on.")
+        kind = "centred predictors" if problem.units.projection.intercept else "predictors"
         return ValueError(
-            f"ncomp={ncomp} is too large: the {'centred ' * problem.intercept}predictors have rank "
-            f"{rank} ({problem.n} rows, {problem.p} columns). Use ncomp={rank} or fewer."
+            f"ncomp={ncomp} is too large: the {kind} have rank {rank} ({problem.n} rows, "
+            f"{problem.p} columns). Use ncomp={rank} or fewer."
         )

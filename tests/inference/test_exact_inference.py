@@ -119,11 +119,10 @@ def test_collinearity_equals_its_definitions(name, scale):
     [
         pls("y ~ .", HALD, 2),
         ridge("y ~ .", HALD, 1e-3),
-        cr("y ~ . + I(x1 + x2)", HALD, gamma=0, ncomp=1),
         cr(FORMULAS["gasoline"], DATA["gasoline"], gamma=0, ncomp=1),
         cr(FORMULAS["oliveoil"], DATA["oliveoil"], gamma=0, ncomp=2),
     ],
-    ids=["pls", "ridge", "deficient", "wide", "reduced rank"],
+    ids=["pls", "ridge", "wide", "reduced rank"],
 )
 def test_other_fits_have_no_p_values(fit):
     assert not fit.is_least_squares

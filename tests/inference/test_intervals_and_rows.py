@@ -49,8 +49,8 @@ def test_coverage_after_choosing(p, noise):
 def test_only_a_choice_is_optimistic(n, cv):
     data = framed(*np.split(np.random.default_rng(1).normal(size=(n, 9)), [8], axis=1))
     searched = pls(*data, range(1, 9), cv=cv, select="min")
-    assert optimism(searched._tuning) > 1
-    assert optimism(searched.at()._tuning) == 1
+    assert optimism(searched.analysis.tuning) > 1
+    assert optimism(searched.at().analysis.tuning) == 1
     assert (widths(searched) > widths(searched.at())).all()
 
 

@@ -56,7 +56,10 @@ def test_the_closed_form_equals_differences(seed):
     rng = np.random.default_rng(seed)
     data = framed(*spread(rng, 30, rng.choice([12, 60]), condition=1e3))
     for fit in [pls(*data, 6), cpr(*data, 1.7, 4), cr(*data, eta=0.01, ncomp=3), lsrr(*data, -1.5)]:
-        assert gap(jacobian.jacobian(fit._fit), jacobian.by_differences(fit._fit)) < 1e-6
+        assert (
+            gap(jacobian.jacobian(fit.analysis.fit), jacobian.by_differences(fit.analysis.fit))
+            < 1e-6
+        )
 
 
 def test_ridge_has_the_textbook_shrinkage_and_degrees_of_freedom():
@@ -93,8 +96,8 @@ def test_constant_columns_leave_the_rest_alone(name):
     X, Y = spread(np.random.default_rng(0), 15, 4)
     plain = METHODS[name](*framed(X, Y))
     fit = METHODS[name](*framed(np.insert(X, 4, 14.62, 1), np.insert(Y, 1, 3.0, 1)))
-    assert_allclose(fit.bse["y0"], [*plain.bse, 0], rtol=1e-5)
-    assert_allclose(fit.bse["y1"], 0, atol=1e-12)
+    assert_allclose(fit.bse["y0"], [*plain.bse, np.nan], rtol=1e-5)
+    assert_allclose(fit.bse["y1"][:-1], 0, atol=1e-12)
     assert_allclose(fit.predict(interval="prediction")["y0"], plain.predict(interval="prediction"))
     assert_allclose(fit.diagnostics()["studentized[y0]"], plain.diagnostics()["studentized"], 1e-5)
     assert np.isnan(fit.collinearity().vif["x4"])

@@ -13,8 +13,9 @@ from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
 from contreg import compare, cpr, cr, datasets, lsrr, pls, ridge
-from contreg.report.kinds import KINDS
-from contreg.report.scales import ContinuumScale, PredictorScale
+from contreg.core.parameter import DELTA
+from contreg.plots.kinds import KINDS
+from contreg.plots.scales import ContinuumScale
 
 matplotlib.use("Agg")
 HALD, GASOLINE = datasets.load("hald"), datasets.load("gasoline")
@@ -158,7 +159,7 @@ def test_the_continuum_keeps_its_order_on_an_axis(seed):
     rising, falling = (np.sort(10 ** rng.uniform(-9, 9, rng.integers(4))) for _ in range(2))
     values = np.array([0, *rising, np.inf, *-falling[::-1]])
     scale, ax = ContinuumScale(values), Figure().subplots()
-    scale.label(ax.xaxis, "delta")
+    scale.label(ax.xaxis, DELTA)
     assert np.all(np.diff(scale(values)) > 0)
     assert np.all(np.diff(ax.get_xticks()) > 0)
 
@@ -168,7 +169,10 @@ def test_the_continuum_keeps_its_order_on_an_axis(seed):
     [("{}.5", 900, "Wavelength"), ("{} cm-1", 4000, "Wavenumber (1/cm)"), ("x{}", 1, "Predictor")],
 )
 def test_a_spectrum_is_known_by_its_names(pattern, start, title):
-    assert PredictorScale(pd.Index([pattern.format(start + j) for j in range(40)])).title == title
+    data = GASOLINE.iloc[:, :41].set_axis(
+        ["y", *(pattern.format(start + j) for j in range(40))], axis=1
+    )
+    assert pls("y ~ .", data, 2).plot("vip").get_xlabel() == title
 
 
 def test_figure_1_shows_every_minimum_clear_of_the_edge():

@@ -39,7 +39,7 @@ def test_gasoline_has_the_figures_of_r_pls():
 
 
 def test_a_search_is_explained_and_shows_the_next_factor():
-    fit = pls("octane ~ .", GASOLINE)
+    fit = pls("octane ~ .", GASOLINE, select="one-se")
     errors = fit.cv.rmsep.loc[1]
     assert f"within one SE of the minimum, {errors.min():.4f} at {errors.idxmin()}" in words(fit)
     assert_allclose(fit.summary().coefficients["coef"], fit.params, rtol=1e-8)
@@ -59,14 +59,14 @@ def test_least_squares_has_the_table_of_statsmodels(weights):
     assert_allclose(fit.summary().coefficients, expected, rtol=1e-8)
     assert_allclose(fit.summary().responses["Explained (%)", "R²"], 100 * wls.rsquared)
     assert f"{np.sqrt(wls.scale):.4g} on 8 degrees of freedom" in words(fit)
-    assert "biased" not in words(fit)
+    assert "bias" not in words(fit)
 
 
 @pytest.mark.parametrize("method", [cr, pls, pcr, cpr, lsrr, ridge])
 def test_a_shrunken_fit_has_no_p_values(method):
     fit = method("y ~ .", HALD, scale=True)
     assert list(fit.summary().coefficients) == ["coef", "std err", "lower 95%", "upper 95%"]
-    assert words(fit).count("variability of a biased estimator") == 1
+    assert words(fit).count("Shrinking biases the coefficients") == 1
 
 
 @pytest.mark.parametrize("method", [pls, ridge])
@@ -119,10 +119,10 @@ def test_noise_is_called_noise():
 
 
 def test_zero_factors_are_shown_beside_their_best_rival():
-    fit = cr("cbind(Weight, Waist, Pulse) ~ .", datasets.load("linnerud"))
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 21))).add_prefix("v")
+    fit = cr("v0 ~ .", noise)
     assert fit.ncomp == 0
     assert_allclose(fit.summary().factors["RMSE", "CV"], fit.cv.rmsep.min()[:2])
-    assert "as well as any model, to within one SE" in words(fit)
 
 
 def test_names_stay_text():

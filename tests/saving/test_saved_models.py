@@ -6,6 +6,7 @@ import json
 import pickle
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 from pathlib import Path
 
@@ -147,14 +148,34 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d, m: d.update(version=2, equation=None), "version 2.*Upgrade"),
+        (lambda d, m: d.update(version=3, equation=None), "version 3.*Upgrade"),
         (lambda d, m: d.update(format="other"), "not a saved contreg model"),
         (lambda d, m: d["equation"].pop("ncomp"), "damaged"),
         (lambda d, m: d["design"].pop("right"), "damaged"),
         (lambda d, m: m.pop("band/axes.npy"), "damaged"),
         (lambda d, m: m.update({"equation/slopes.npy": npy(np.ones((3, 1)))}), "slopes does not"),
         (lambda d, m: m.update({"equation/y_mean.npy": npy([np.nan])}), "not finite"),
-        (lambda d, m: m.update({"equation/y_mean.npy": npy([{}])}), "damaged.*allow_pickle"),
+        (lambda d, m: m.update({"equation/y_mean.npy": npy([{}])}), "damaged.*not floats"),
+        (lambda d, m: d.update(version=1.5), "1.5 is no format version"),
+        (lambda d, m: d.update(version=True), "True is no format version"),
+        (lambda d, m: d["band"].update(dof="nan"), "dof is nan"),
+        (lambda d, m: d["band"].update(centre="-1"), "centre is -1"),
+        (lambda d, m: d["band"].update(across=None), "across is not text"),
+        (lambda d, m: m.update({"band/sigma.npy": npy([-1.0])}), "sigma is negative"),
+        (
+            lambda d, m: m.update(
+                {"band/sigma.npy": npy([1.0]).replace(b"(1,), }    ", b"(99999,), }")}
+            ),
+            "header of band/sigma",
+        ),
+        (
+            lambda d, m: m.update({"band/sigma.npy": npy([1.0]).replace(b"(1,)", b"((1,")}),
+            "damaged",
+        ),
+        (
+            lambda d, m: m.update({"equation/directions.npy": npy(np.ones((99, 4)))}),
+            "directions does not",
+        ),
     ],
 )
 def test_a_wrong_file_is_refused(change, message, path):
@@ -178,3 +199,36 @@ def test_damaged_bytes_never_change_a_prediction(path):
             else:
                 assert_frame_equal(model.predict(HALD, interval="prediction"), expected)
     assert refused > 250
+
+
+@pytest.mark.parametrize("member", ["model.json", "equation/slopes.npy", "anything else"])
+def test_a_file_that_would_inflate_is_refused_unread(member, path):
+    pls("y ~ .", HALD, 2).save(path)
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in (members | {member: b" " * 30_000_000}).items():
+            archive.writestr(name, content)
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="would inflate to 30,0"):
+        load(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1e6
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such permissions")
+@pytest.mark.parametrize("mode", [0o600, 0o664])
+def test_saving_keeps_the_permissions(mode, path):
+    path.touch()
+    path.chmod(mode)
+    pls("y ~ .", HALD, 2).save(path)
+    assert (path.stat().st_mode & 0o777, load(path).ncomp) == (mode, 2)
+
+
+def test_a_read_only_file_is_left_alone(path):
+    pls("y ~ .", HALD, 2).save(path)
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        pls("y ~ .", HALD, 3).save(path)
+    assert load(path).ncomp == 2 and list(path.parent.iterdir()) == [path]

@@ -5,8 +5,11 @@ Each direction maximises |Y'Zc|^2 (c'Sc)^(gamma - 1). Gamma decides how it is fo
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from itertools import pairwise
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,20 +17,39 @@ from contreg.core.method import Batch, Method, Path
 from contreg.core.methods import factors, grids
 from contreg.core.methods.above_pls import AbovePLS
 from contreg.core.methods.below_pls import BelowPLS
+from contreg.core.methods.fixed_delta import FixedDelta
 from contreg.core.methods.resolvent import INFINITE_DELTA, Resolvent
 from contreg.core.problem import Problem
-from contreg.core.refit import krylov
-from contreg.core.refit.job import Block, Job
 
 # Beyond these, a gamma differs from its limit by less than rounding error can show.
 _NEARLY_ZERO, _NEARLY_INFINITE = 1e-40, 1e12
+_WIDEST_GAP = 4.0  # the ratio of deltas that the default search may leave unexplored
+
+
+class Stretch(Enum):
+    """The parts of the continuum, each of which has its own way to the next factor."""
+
+    LEAST_SQUARES = auto()
+    BELOW_PLS = auto()
+    PLS = auto()
+    ABOVE_PLS = auto()
+    PCR = auto()
+    HELD_DELTA = auto()
 
 
 @dataclass(frozen=True, eq=False)
 class Continuum(Method):
-    """Stone and Brooks's method; `values` are gammas in [0, inf]."""
+    """Stone and Brooks's method; `values` are gammas in [0, inf].
+
+    As gamma rises, the first factor can jump over a range of deltas, which may hold the best fit.
+    The default search covers that range by holding delta fixed. Such a fit is listed under the
+    gamma at which its first factor is stationary, and `held` maps that gamma to its delta.
+    """
 
     deflate: bool = False
+    held: Mapping[float, float] = field(default_factory=dict)
+
+    on_the_continuum: ClassVar[bool] = True
 
     @property
     def title(self) -> str:
@@ -37,29 +59,41 @@ class Continuum(Method):
     def deflates(self) -> bool:
         return self.deflate
 
+    def _stretch(self, gamma: float) -> Stretch:
+        if gamma in self.held:
+            return Stretch.HELD_DELTA
+        if gamma < _NEARLY_ZERO:
+            return Stretch.LEAST_SQUARES
+        if gamma >= _NEARLY_INFINITE:
+            return Stretch.PCR
+        if gamma == 1:
+            return Stretch.PLS
+        return Stretch.BELOW_PLS if gamma < 1 else Stretch.ABOVE_PLS
+
     def path(self, batch: Batch, ncomp: int) -> Path:
-        edges = [_NEARLY_ZERO, 1.0, np.nextafter(1.0, 2.0), _NEARLY_INFINITE]
-        kinds = np.digitize(self.values, edges)
-        with np.errstate(all="ignore"):  # the searches step on poles, and recover
-            parts = [
-                (kinds == kind, self._part(kind, self.values[kinds == kind], batch, ncomp))
-                for kind in sorted(set(kinds))
-            ]
+        stretches, parts = [self._stretch(gamma) for gamma in self.values.tolist()], []
+        for stretch in dict.fromkeys(stretches):
+            mask = np.array([own is stretch for own in stretches])
+            with np.errstate(all="ignore"):  # the searches step on poles, and recover
+                parts.append((mask, self._part(stretch, self.values[mask], batch, ncomp)))
         return Path.merge(batch, ncomp, parts)
 
-    def _part(self, kind: int, gammas: np.ndarray, batch: Batch, ncomp: int) -> Path:
+    def _part(self, stretch: Stretch, gammas: np.ndarray, batch: Batch, ncomp: int) -> Path:
         rule: factors.Rule
-        match kind:
-            case 0:
+        match stretch:
+            case Stretch.LEAST_SQUARES:
                 rule = factors.least_squares
-            case 1:
+            case Stretch.BELOW_PLS:
                 rule = BelowPLS(batch, gammas, self.deflate)
-            case 2:
+            case Stretch.PLS:
                 rule = self._pls
-            case 3:
+            case Stretch.ABOVE_PLS:
                 rule = AbovePLS(len(batch.lam) * len(gammas), ncomp, self.deflate)
-            case _:
+            case Stretch.PCR:
                 return factors.principal_components(batch, len(gammas), ncomp)
+            case Stretch.HELD_DELTA:
+                deltas = np.array([self.held[gamma] for gamma in gammas.tolist()])
+                return FixedDelta(deltas, self.deflate).path(batch, ncomp)
         return factors.extract(batch, gammas, ncomp, rule)
 
     def _pls(self, stage: factors.Stage) -> tuple[np.ndarray, np.ndarray]:
@@ -69,17 +103,30 @@ class Continuum(Method):
         simpls = Resolvent.of(stage, deflate=False).solve(np.minimum(infinite, INFINITE_DELTA))
         return stage.root * simpls.w, infinite
 
-    def shortcut(self, job: Job) -> Iterator[Block]:
-        if self.values.tolist() == [1.0]:
-            yield from krylov.refit(job, simpls=not self.deflate)
-
-    def quick_factors(self, problem: Problem, ncomp: int) -> tuple[np.ndarray, np.ndarray] | None:
-        if self.values.tolist() != [1.0]:
-            return None
-        return krylov.factors(problem, ncomp, simpls=not self.deflate)
-
     def default_grid(self, problem: Problem) -> np.ndarray:
         return grids.gammas(problem.rough_spectrum)
+
+    def default_search(self, problem: Problem) -> Method:
+        gammas = self.default_grid(problem)
+        held = self._skipped_deltas(problem, gammas[(gammas > 0) & (gammas < 1)])
+        return replace(self, values=np.union1d(gammas, list(held)), held=held)
+
+    def _skipped_deltas(self, problem: Problem, gammas: np.ndarray) -> dict[float, float]:
+        """Deltas that fill the wide gaps between those of the first factor, by their gammas."""
+        spectrum = problem.rough_spectrum
+        if not spectrum.y.any():
+            return {}
+        batch = Batch(spectrum.lam[None], spectrum.y[None], np.ones(1), np.ones(1))
+        reached = Continuum(gammas).path(batch, 1).deltas[0, :, 0]
+        deltas: list[float] = []
+        for low, high in pairwise(reached):
+            steps = int(np.ceil(np.log(high / low) / np.log(_WIDEST_GAP)))
+            deltas += np.geomspace(low, high, max(steps, 1) + 1)[1:-1].tolist()
+        if not deltas:
+            return {}
+        scores = FixedDelta(np.array(deltas)).path(batch, 1).vectors[0, :, 0, 0]
+        variances = 1 / (scores**2 @ (1 / spectrum.lam))
+        return dict(zip((deltas / (deltas + variances)).tolist(), deltas, strict=True))
 
     def dense_grid(self, problem: Problem) -> np.ndarray:
         lowest = grids.gammas(problem.rough_spectrum)[1] / 10
@@ -88,14 +135,30 @@ class Continuum(Method):
         )
 
     @property
+    def held_delta(self) -> float | None:
+        return self.held.get(float(self.values[0]))
+
+    @property
+    def is_pls(self) -> bool:
+        return self.values.tolist() == [1.0]
+
+    @property
+    def is_least_squares(self) -> bool:
+        return not self.values.any()
+
+    @property
+    def can_jump(self) -> bool:
+        return True
+
+    @property
     def has_fixed_filters(self) -> bool:
-        return bool(np.all(self.values == 1))
+        return all(gamma == 1 or gamma in self.held for gamma in self.values.tolist())
 
     def is_linear(self, q: int) -> bool:
         return bool(np.all(np.isinf(self.values) | ((self.values == 0) & (q == 1))))
 
     def max_ncomp(self, q: int) -> float:
-        return q if q > 1 and not self.values.any() else np.inf
+        return q if q > 1 and self.is_least_squares else np.inf
 
     def first_guess(self) -> int:
         # Principal components are cheap, and a late one can matter after a long plateau.

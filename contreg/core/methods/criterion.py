@@ -18,6 +18,7 @@ from contreg.core.methods import factors
 from contreg.core.methods.above_pls import above_pls
 from contreg.core.methods.factors import Stage
 from contreg.core.methods.resolvent import Resolvent
+from contreg.core.parameter import Parameter
 
 _PLS = 23.0  # the curve's coordinate u is log delta up to here, then 2 * _PLS + log(gamma - 1)
 _RIVALS = 3  # local maxima of the scan that are refined
@@ -34,7 +35,10 @@ class Criterion(Method):
     function: Callable[[float, float], float]
     deflate: bool = False
 
-    parameter: ClassVar[str] = "criterion"
+    parameters: ClassVar[tuple[Parameter, ...]] = (
+        Parameter("criterion", "g", has_units=True, numeric=False),
+    )
+    on_the_continuum: ClassVar[bool] = True
 
     @property
     def title(self) -> str:

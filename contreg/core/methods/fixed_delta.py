@@ -10,6 +10,7 @@ import numpy as np
 from contreg.core.method import Batch, Method, Path
 from contreg.core.methods import factors, grids
 from contreg.core.methods.resolvent import INFINITE_DELTA, Resolvent
+from contreg.core.parameter import DELTA, ETA, Parameter, delta_of
 from contreg.core.problem import Problem
 
 # Stands for the limit delta -> -lam[0] from below, in units of lam[0].
@@ -22,7 +23,8 @@ class FixedDelta(Method):
 
     deflate: bool = False
 
-    parameter: ClassVar[str] = "delta"
+    parameters: ClassVar[tuple[Parameter, ...]] = (DELTA, ETA)
+    on_the_continuum: ClassVar[bool] = True
 
     @property
     def title(self) -> str:
@@ -53,18 +55,26 @@ class FixedDelta(Method):
 
     def default_grid(self, problem: Problem) -> np.ndarray:
         spectrum = problem.rough_spectrum
-        beyond_pls = grids.delta_of(np.linspace(0.5, 1, 11), spectrum.largest)
+        beyond_pls = delta_of(np.linspace(0.5, 1, 11), spectrum.largest)
         return np.concatenate([grids.deltas(spectrum), beyond_pls])
 
     @property
     def has_fixed_filters(self) -> bool:
         return True
 
+    @property
+    def held_delta(self) -> float:
+        return float(self.values[0])
+
+    @property
+    def is_least_squares(self) -> bool:
+        return not self.values.any()
+
     def is_linear(self, q: int) -> bool:
-        return q == 1 and not self.values.any()
+        return q == 1 and self.is_least_squares
 
     def max_ncomp(self, q: int) -> float:
-        return q if q > 1 and not self.values.any() else np.inf
+        return q if q > 1 and self.is_least_squares else np.inf
 
     def special_case(self, q: int) -> str:
         least_squares = "least squares" if q == 1 else "reduced rank regression"

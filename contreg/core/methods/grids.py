@@ -1,4 +1,4 @@
-"""Default grids, which follow the spectrum of the data, and the eta axis."""
+"""Default grids, which follow the spectrum of the data."""
 
 from __future__ import annotations
 
@@ -8,18 +8,6 @@ from contreg.core.spectrum import Spectrum
 
 POWERS = np.array([0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.5, 2, 4, 8, np.inf])
 _UPPER_GAMMAS = [0.4, 0.5, 0.65, 0.8, 1, 1.5, 2.5, 6, np.inf]
-
-
-def delta_of(eta: np.ndarray, largest: float) -> np.ndarray:
-    """The delta at each eta, for this largest eigenvalue."""
-    with np.errstate(divide="ignore"):
-        return eta * largest / (1 - 2 * eta)
-
-
-def eta_of(delta: np.ndarray, largest: float) -> np.ndarray:
-    """delta / (2 delta + largest): 0 at least squares, 1/2 at PLS, 1 at the first component."""
-    with np.errstate(divide="ignore"):
-        return 1 / (2 + largest / delta)
 
 
 def deltas(spectrum: Spectrum) -> np.ndarray:

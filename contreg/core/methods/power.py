@@ -7,9 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from contreg.core.method import Batch, Path
+from contreg.core.method import Batch, Method, Path
 from contreg.core.methods import factors, grids
-from contreg.core.methods.continuum import Continuum
+from contreg.core.methods.continuum import Continuum, Stretch
 from contreg.core.problem import Problem
 
 # An axis whose powered eigenvalue is this many times the current one is already within the span
@@ -33,13 +33,13 @@ class Power(Continuum):
     def has_fixed_filters(self) -> bool:
         return True
 
-    def default_grid(self, problem: Problem) -> np.ndarray:
-        return grids.POWERS
+    def default_search(self, problem: Problem) -> Method:
+        return self.at(grids.POWERS)
 
-    def _part(self, kind: int, gammas: np.ndarray, batch: Batch, ncomp: int) -> Path:
-        if kind in (1, 3):
+    def _part(self, stretch: Stretch, gammas: np.ndarray, batch: Batch, ncomp: int) -> Path:
+        if stretch in (Stretch.BELOW_PLS, Stretch.ABOVE_PLS):
             return factors.extract(batch, gammas, ncomp, _powered)
-        return super()._part(kind, gammas, batch, ncomp)
+        return super()._part(stretch, gammas, batch, ncomp)
 
 
 def _powered(stage: factors.Stage) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -10,18 +9,16 @@ import numpy as np
 
 from contreg.core.method import Batch, Method, Path
 from contreg.core.methods import grids
+from contreg.core.parameter import RIDGE_DELTA, RIDGE_ETA, Parameter
 from contreg.core.problem import Problem
-from contreg.core.refit import downdate
-from contreg.core.refit.job import Block, Job
 
 
 @dataclass(frozen=True, eq=False)
 class Ridge(Method):
-    """`values` are deltas in [0, inf]."""
+    """`values` are deltas in [0, inf]. The whole fit counts as one factor."""
 
-    parameter: ClassVar[str] = "delta"
-    has_factors: ClassVar[bool] = False
-    on_the_continuum: ClassVar[bool] = False
+    parameters: ClassVar[tuple[Parameter, ...]] = (RIDGE_DELTA, RIDGE_ETA)
+    own_rules: ClassVar[tuple[str, ...]] = ("gcv",)
 
     @property
     def title(self) -> str:
@@ -34,40 +31,34 @@ class Ridge(Method):
         deltas = np.broadcast_to(self.values[:, None], vectors.shape[:3])
         return Path(vectors, np.ones(vectors.shape[:4]), deltas)
 
-    def shortcut(self, job: Job) -> Iterator[Block]:
-        """Leave-one-out residuals are the ordinary ones over one minus the leverage."""
-        if not (downdate.applies(job) and job.predicts and job.ncomp == 1):
-            return
-        problem, spectrum = job.problem, job.problem.rough_spectrum
-        lost = self._lost(spectrum.lam)
-        # A row that least squares fits exactly has 0 / 0 at delta = 0. This gives the limit.
-        lost[self.values == 0] = 1e-100 * spectrum.lam[-1] / spectrum.lam
-        for folds in job.chunks(max(spectrum.rank, len(self.values) * problem.q)):
-            folds, u, slack, residual = downdate.leverages(job, folds)
-            rows = job.splits.rows[folds]
-            errors = residual[:, None] + (u @ (lost[:, None] * spectrum.y).mT).transpose(1, 0, 2)
-            errors /= ((slack[:, None] + u**2 @ lost.T) * np.sqrt(problem.weights[rows, None]))[
-                ..., None
-            ]
-            centred = problem.Y[rows, None] - errors - job.y_mean[folds, None]
-            yield job.predictions(folds, centred[:, :, None], min(1, spectrum.rank))
+    def factors(self, path: Path, lam: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Ridge has none of its own, and gets the principal components of its fitted values."""
+        fitted = path.fitted()[0, 0]
+        scores = np.linalg.svd(fitted, full_matrices=False)[2]
+        return scores, scores @ fitted.T
 
-    def _lost(self, lam: np.ndarray) -> np.ndarray:
-        """delta / (lam + delta), (G, r)."""
-        with np.errstate(divide="ignore"):
-            return 1 / (1 + lam / self.values[:, None])
+    def lost(self, lam: np.ndarray) -> np.ndarray:
+        """(G, r) the share of each axis that is shrunk away, delta / (lam + delta).
 
-    def gcv(self, problem: Problem) -> np.ndarray:
+        A row that least squares fits exactly has a held-out error of 0 / 0 at delta = 0. A tiny
+        delta gives the limit.
+        """
+        deltas = np.where(self.values == 0, 1e-100 * lam.min(initial=1.0), self.values)
+        return 1 / (1 + lam / deltas[:, None])
+
+    def own_errors(self, rule: str, problem: Problem) -> np.ndarray:
         """Generalised cross-validation's estimate (G,) of the mean squared error."""
         spectrum = problem.rough_spectrum
-        explained = np.sum(spectrum.y**2, axis=0)
-        spare = problem.n - problem.intercept - spectrum.rank
-        lost = self._lost(spectrum.lam)
-        if not spare:  # 0 / 0 at delta = 0, as above
-            lost[self.values == 0] = 1 / spectrum.lam
+        explained, lost = np.sum(spectrum.y**2, axis=0), self.lost(spectrum.lam)
+        spare = problem.dof - spectrum.rank
+        left = spare + lost.sum(axis=1)  # the residual degrees of freedom
         unexplained = max(problem.y_squares.sum() - explained.sum(), 0.0) if spare else 0.0
-        squares = (unexplained + lost**2 @ explained) / (problem.mass * problem.q)
-        return squares / ((spare + lost.sum(axis=1)) / problem.n) ** 2
+        squares = unexplained / left**2 + (lost / left[:, None]) ** 2 @ explained
+        return squares * problem.n**2 / (problem.mass * problem.q)
+
+    @property
+    def held_delta(self) -> float:
+        return float(self.values[0])
 
     def default_grid(self, problem: Problem) -> np.ndarray:
         return grids.deltas(problem.rough_spectrum)

@@ -7,36 +7,63 @@ from collections.abc import Iterator
 import numpy as np
 
 from contreg.core.method import Batch, Method
-from contreg.core.refit.job import Block, Job
-from contreg.core.refit.routes import Routes
+from contreg.core.refit import routes
+from contreg.core.refit.job import Block, Job, Reduced, accumulate, chunks
+from contreg.core.refit.plain import Plain
+from contreg.core.refit.route import Reduction
 
 
-def refit(job: Job, method: Method) -> Iterator[Block]:
-    """Yield the fits, first from the method's own shortcut and then from principal axes."""
-    yield from method.shortcut(job)
-    problem, routes = job.problem, Routes(job)
-    r = max(problem.max_rank, 1)
-    fits = len(method.values) * problem.q * (job.ncomp + 1)
+def refit(job: Job, method: Method, ncomp: int) -> Iterator[Block]:
+    """Yield the fits with 0 ... `ncomp` factors: by shortcuts first, then from principal axes."""
+    pending = np.ones(len(job.splits), bool)
+    for shortcut in routes.shortcuts(job, method, ncomp):
+        for block in shortcut.run(np.flatnonzero(pending & job.derivable)):
+            pending[block.folds] = False
+            if len(block.folds):
+                yield block
+    if pending.any():
+        reductions = routes.reductions(job)
+        for folds in chunks(np.flatnonzero(pending), _memory_for_a_fold(job, method, ncomp)):
+            reduced = [_reduce(job, reductions, fold) for fold in folds.tolist()]
+            yield _fit(job, method, ncomp, folds, reduced)
+
+
+def _memory_for_a_fold(job: Job, method: Method, ncomp: int) -> int:
+    """About how many elements a training set keeps busy: its scores, and their outputs."""
+    problem = job.problem
+    r, fits = max(problem.max_rank, 1), len(method.values) * (ncomp + 1)
+    outputs = int(job.splits.sizes.max()) if job.predicts else problem.p // 4
+    # Scores count for less, since the work on one factor touches few of them.
+    return fits * problem.q * r // 4 + (fits * problem.q + r) * outputs
+
+
+def _reduce(job: Job, reductions: list[Reduction], fold: int) -> Reduced:
+    if fold in job.memo:
+        return job.memo[fold]
+    fast = reductions if reductions and job.derivable[fold] else []
+    reduced = next(filter(None, (route.reduce(fold) for route in fast)), None)
+    reduced = reduced or Plain(job).reduce(fold)
+    if job.remembers:
+        job.memo[fold] = reduced
+    return reduced
+
+
+def _fit(job: Job, method: Method, ncomp: int, folds: np.ndarray, parts: list[Reduced]) -> Block:
+    ranks = [len(part.lam) for part in parts]
+    lam = np.zeros((len(parts), max(*ranks, 1)))
+    y = np.zeros((len(parts), job.problem.q, lam.shape[1]))
+    for i, part in enumerate(parts):
+        lam[i, : ranks[i]], y[i, :, : ranks[i]] = part.lam, part.y
+    squares, divisors = np.array([(part.squares, part.divisor) for part in parts]).T
+    path = method.path(Batch(lam, y, squares, divisors), ncomp)
+    steps = [  # each (G, K, q, outputs)
+        part.apply(path.vectors[i, ..., : ranks[i]]) * path.loadings[i, ..., None]
+        for i, part in enumerate(parts)
+    ]
     if job.predicts:
-        elements = fits * r // 4 + (fits + r) * int(job.splits.sizes.max())
+        values = accumulate(np.moveaxis(np.concatenate(steps, axis=3), 3, 0))
+        values += np.hstack([part.base for part in parts]).T[:, None, None]
     else:
-        elements = fits * r // 4 + (fits + r) * problem.p // 4
-    for folds in job.chunks(elements, among=np.ones(len(job.splits), bool)):
-        reduced = routes.reduce(folds)
-        ranks = [len(part.lam) for part in reduced]
-        lam = np.zeros((len(folds), max(*ranks, 1)))
-        y = np.zeros((len(folds), problem.q, lam.shape[1]))
-        for i, part in enumerate(reduced):
-            lam[i, : ranks[i]], y[i, :, : ranks[i]] = part.lam, part.y
-        divisor = np.asarray(problem.divisor(job.mass[folds]))
-        path = method.path(Batch(lam, y, job.y_squares[folds].sum(axis=1), divisor), job.ncomp)
-        steps = [
-            part.apply(path.vectors[i, ..., : ranks[i]]) * path.loadings[i, ..., None]
-            for i, part in enumerate(reduced)
-        ]
-        if job.predicts:
-            yield job.predictions(
-                folds, np.moveaxis(np.concatenate(steps, axis=3), 3, 0), max(ranks)
-            )
-        else:
-            yield job.coefficients(folds, np.stack(steps), max(ranks))
+        values = accumulate(np.stack(steps))
+        values += np.stack([part.base for part in parts])[:, None, None]
+    return Block(folds, values, max(ranks), frozenset(part.route for part in parts))

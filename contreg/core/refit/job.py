@@ -1,86 +1,103 @@
-"""A request to refit on many training sets, and the blocks in which the answer comes."""
+"""A request to refit on many training sets, and the records in which the answer comes."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
+from contreg.core.moments import Moments
 from contreg.core.problem import Problem
-from contreg.core.refit.moments import Moments
-from contreg.core.refit.splits import Splits
+from contreg.core.refit.totals import Totals
+from contreg.core.spectrum import Spectrum, times
+from contreg.core.splits import Splits
+from contreg.core.training import Trainer
 
 _CHUNK = 1 << 20  # elements of working memory for a batch, so that it stays in cache
 
+Map = Callable[[np.ndarray], np.ndarray]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Block:
     """The fits with 0 ... K factors on some training sets, in the units of the problem's Z and Y.
 
     `values` holds predictions (entries, G, K + 1, q) of the test rows, or coefficients
-    (B, G, K + 1, q, p + 1) with the intercept last.
+    (B, G, K + 1, q, p + f) on [Z, Q].
     """
 
     folds: np.ndarray  # (B,)
     values: np.ndarray
     rank: int  # some training set has at least this rank
+    routes: frozenset[str]  # the names of those that made it
 
 
+@dataclass(frozen=True, eq=False)
+class Reduced:
+    """A training set on its principal axes. Its m outputs are predictions or coefficients."""
+
+    lam: np.ndarray  # (r,)
+    y: np.ndarray  # (q, r)
+    squares: float  # of all the responses
+    divisor: float  # the n - 1 of a variance
+    base: np.ndarray  # (q, m) the outputs of the zero-factor model
+    apply: Map  # from fitted values (..., r) to what they add to the outputs (..., m)
+    route: str
+
+
+class _Memo(dict[int, Reduced]):
+    """A cache that a pickle or a copy leaves behind."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Memo, ()
+
+
+@dataclass(frozen=True, eq=False)
 class Job:
-    """What to refit, and which training sets are still to do.
+    """The training sets, and what is wanted of each. It serves any number of methods."""
 
-    Parameters
-    ----------
-    predicts : bool
-        Whether predictions of the test rows are wanted, or coefficients.
-    rescale : bool
-        Whether each training set is scaled anew.
-    relearn : callable, optional
-        Given training rows, the predictors (n, p) as learned from them. For predictions only.
-    moments : Moments, optional
-        Those of an earlier job on the same problem and splits.
-    """
+    trainer: Trainer
+    splits: Splits
+    predicts: bool  # whether predictions of the test rows are wanted, or coefficients
+    remembers: bool = False  # whether the decompositions are kept for the next method
+    memo: _Memo = field(default_factory=_Memo, repr=False)
 
-    def __init__(
-        self,
-        problem: Problem,
-        splits: Splits,
-        ncomp: int,
-        *,
-        predicts: bool,
-        rescale: bool = False,
-        relearn: Callable[[np.ndarray], np.ndarray] | None = None,
-        moments: Moments | None = None,
-    ) -> None:
-        self.problem, self.splits, self.ncomp = problem, splits, ncomp
-        self.predicts, self.rescale, self.relearn = predicts, rescale, relearn
-        self.moments = moments or Moments(problem, splits)
-        self.pending = np.ones(len(splits), bool)
-        sums = self._training_sums(np.column_stack([np.ones(problem.n), problem.Y, problem.Y**2]))
-        self.mass = sums[:, 0]  # (F,)
-        self.y_mean = sums[:, 1 : problem.q + 1] * (problem.intercept / self.mass[:, None])
-        self.y_squares = sums[:, problem.q + 1 :] - self.mass[:, None] * self.y_mean**2
+    @property
+    def problem(self) -> Problem:
+        return self.trainer.problem
 
-    def _training_sums(self, columns: np.ndarray) -> np.ndarray:
-        columns, splits = columns * self.problem.weights[:, None], self.splits
-        if splits.trains is not None:
-            return np.array([splits.counts(f) @ columns for f in range(len(splits))])
-        folds = np.repeat(np.arange(len(splits)), splits.sizes)
-        return np.column_stack(
-            [c.sum() - np.bincount(folds, c[splits.rows], len(splits)) for c in columns.T]
-        )
+    @property
+    def rescales(self) -> bool:
+        return self.problem.scaling.anew
+
+    @cached_property
+    def moments(self) -> Moments:
+        own = self.problem.moments
+        if own is not None and own.splits is self.splits:
+            return own
+        return Moments(self.problem.rows, self.splits)
+
+    @property
+    def coefficients_are_fewer(self) -> bool:
+        """Whether the training sets' coefficients are comparable, and fewer than the test rows."""
+        return self.trainer.shares_predictors and self.moments.worth_keeping
+
+    @cached_property
+    def totals(self) -> Totals:
+        return Totals.of(self.problem.rows, self.splits)
 
     @cached_property
     def derivable(self) -> np.ndarray:
         """Which training sets (F,) may be derived from the whole.
 
-        Not those with predictors of their own, nor those that lose nearly all of the weight or
-        of a response's variation: subtraction would leave too few digits.
+        Not those that lose nearly all of a projected term or of a response's variation:
+        subtraction would leave too few digits.
         """
-        varied = np.all(self.y_squares >= 1e-8 * self.problem.y_squares, axis=1)
-        return varied & (self.mass > 1e-6 * self.problem.mass) & (self.relearn is None)
+        varied = np.all(self.totals.y_squares >= 1e-8 * self.problem.y_squares, axis=1)
+        return varied & self.totals.regular
 
     def loses_a_predictor(self, fold: int) -> bool:
         """Whether a predictor is constant on this training set alone.
@@ -88,37 +105,72 @@ class Job:
         Its slope must then be zero. In wide, ill-conditioned data only the training rows
         themselves show that: a rotation of them leaves rounding error times a huge slope.
         """
-        Z, train = self.problem.Z, self.splits.train(fold)
-        suspects = np.flatnonzero((Z[train[0]] == Z[train[-1]]) & (self.problem.x_squares > 0))
-        return bool(np.any(np.ptp(Z[np.ix_(train, suspects)], axis=0) == 0))
+        train = self.splits.train(fold)
+        X, varies = self.trainer.shared[0], self.problem.x_squares > 0
+        suspects = np.flatnonzero((X[train[0]] == X[train[-1]]) & varies)
+        return bool(np.any(np.ptp(X[np.ix_(train, suspects)], axis=0) == 0))
 
-    def chunks(self, elements: int, among: np.ndarray | None = None) -> Iterator[np.ndarray]:
-        """Batches of pending splits that each need about this many elements of memory."""
-        folds = np.flatnonzero(self.pending & (self.derivable if among is None else among))
-        size = max(1, _CHUNK // max(elements, 1))
-        if len(folds):
-            yield from np.array_split(folds, -(-len(folds) // size))
+    def divisors(self, folds: np.ndarray | int, squares: np.ndarray) -> np.ndarray:
+        """What these training sets divide the columns of Z by, given their sums of squares."""
+        variances = squares / self.totals.divisor[folds, None]
+        return self.problem.scaling.in_training_sets().divisors(variances)
 
-    def predictions(self, folds: np.ndarray, steps: np.ndarray, rank: int) -> Block:
-        """Finish these splits from what each factor adds (entries, G, K, q) to the mean."""
-        sizes = self.splits.starts[folds + 1] - self.splits.starts[folds]
-        values = _accumulate(steps)
-        values += np.repeat(self.y_mean[folds], sizes, axis=0)[:, None, None]
-        self.pending[folds] = False
-        return Block(folds, values, rank)
+    def reduced(self, route: str, fold: int, lam: np.ndarray, y: np.ndarray, apply: Map) -> Reduced:
+        """Complete a training set that was derived from the whole."""
+        totals, problem = self.totals, self.problem
+        base = totals.y_parts[fold].T
+        if self.predicts:
+            base = base @ problem.rows.Q[self.splits.test(fold)].T
+        else:
+            base = np.hstack([np.zeros((problem.q, problem.p)), base])
+        squares = float(totals.y_squares[fold].sum())
+        return Reduced(lam, y, squares, float(totals.divisor[fold]), base, apply, route)
 
-    def coefficients(self, folds: np.ndarray, steps: np.ndarray, rank: int) -> Block:
-        """Finish these splits from what each factor adds (B, G, K, q, p + 1) to the mean."""
-        values = _accumulate(steps)
-        values[..., -1] += self.y_mean[folds, None, None]
-        self.pending[folds] = False
-        return Block(folds, values, rank)
+    def outputs(
+        self,
+        fold: int,
+        axes: Spectrum,
+        features: Callable[[np.ndarray], np.ndarray],
+        parts: np.ndarray,
+        scale: np.ndarray | float = 1.0,
+        lift: Map = np.asarray,
+    ) -> Map:
+        """The map from fitted values to outputs, for the axes of (features - Q @ parts) / scale.
 
-    def finish(self, folds: np.ndarray, steps: np.ndarray, rank: int) -> Block:
-        return (self.predictions if self.predicts else self.coefficients)(folds, steps, rank)
+        `features` gives those of some rows, and `lift` turns slopes on them into slopes on Z.
+        """
+        if self.predicts:
+            rows = self.splits.test(fold)
+            tested = (features(rows) - self.problem.rows.Q[rows] @ parts) / scale
+            return partial(times, matrix=axes.coordinates(tested).T)
+
+        def coefficients(fits: np.ndarray) -> np.ndarray:
+            slopes = axes.slopes(fits) / scale
+            return np.concatenate([lift(slopes), -times(slopes, parts.T)], axis=-1)
+
+        return coefficients
+
+    def block(self, route: str, folds: np.ndarray, steps: np.ndarray, rank: int) -> Block:
+        """Finish derived training sets from what each factor adds, laid out as `Block.values`."""
+        values, parts = accumulate(steps), self.totals.y_parts[folds]
+        if self.predicts:
+            Q = self.problem.rows.Q[self.splits.rows[self.splits.entries(folds)]]
+            parts = np.repeat(parts, self.splits.sizes[folds], axis=0)
+            values += np.einsum("ef,efq->eq", Q, parts)[:, None, None]
+        else:
+            values[..., self.problem.p :] += parts.mT[:, None, None]
+        return Block(folds, values, rank, frozenset([route]))
 
 
-def _accumulate(steps: np.ndarray) -> np.ndarray:
+def chunks(folds: np.ndarray, elements: int) -> Iterator[np.ndarray]:
+    """Batches of splits that each need about this many elements of memory."""
+    size = max(1, _CHUNK // max(elements, 1))
+    if len(folds):
+        yield from np.array_split(folds, -(-len(folds) // size))
+
+
+def accumulate(steps: np.ndarray) -> np.ndarray:
+    """From what each of K factors adds, on the third axis, to the sums of 0 ... K of them."""
     values = np.zeros((*steps.shape[:2], steps.shape[2] + 1, *steps.shape[3:]))
     np.cumsum(steps, axis=2, out=values[:, :, 1:])
     return values

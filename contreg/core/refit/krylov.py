@@ -8,45 +8,57 @@ itself, and its training set is left to the routes that decompose.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from contreg.core.methods.factors import combine, leading_mix, orthonormalise, project_out
 from contreg.core.problem import FOLD_CONDITION, REPORTED_CONDITION, Problem
-from contreg.core.refit.job import Block, Job
+from contreg.core.refit.job import Block, Job, chunks
 from contreg.core.refit.operators import Operator, Products, transform
-from contreg.core.refit.splits import Splits
+from contreg.core.refit.route import Shortcut
+from contreg.core.scaling import UNSCALED
+from contreg.core.splits import Splits
+from contreg.core.training import Trainer
 
 
-def refit(job: Job, simpls: bool) -> Iterator[Block]:
-    """Yield the fits of the training sets that this route can do accurately."""
-    if job.relearn is not None or not 0 < job.ncomp <= job.problem.max_rank:
-        return
-    products = Products(job)
-    for folds in job.chunks(products.elements):
-        with np.errstate(all="ignore"):  # a breakdown gives NaN, which is not trusted
-            operator = products.operator(folds)
-            directions, loadings, trusted = _iterate(operator, job.ncomp, simpls, FOLD_CONDITION)
-        if not trusted.all():
-            folds, directions, loadings = folds[trusted], directions[trusted], loadings[trusted]
-        if not len(folds):
-            continue
-        mean = operator.mean[trusted, None]
-        if job.predicts:
-            entries, real = job.splits.padded(folds)
-            scores = (products.features[job.splits.rows[entries]] - mean) @ directions.mT
-            steps = (scores[..., None] * loadings[:, None])[real]
-        else:
-            slopes = np.concatenate([products.lift(directions), -directions @ mean.mT], axis=2)
-            steps = loadings[..., None] * slopes[:, :, None]
-        yield job.finish(folds, steps[:, None], job.ncomp)
+class Krylov(Shortcut):
+    name = "krylov"
+
+    def suits(self) -> bool:
+        return self.method.is_pls and 0 < self.ncomp <= self.job.problem.max_rank
+
+    def run(self, folds: np.ndarray) -> Iterator[Block]:
+        job, simpls = self.job, not self.method.deflates
+        products = Products.of(job, self.ncomp)
+        for batch in chunks(folds, products.elements):
+            with np.errstate(all="ignore"):  # a breakdown gives NaN, which is not trusted
+                operator = products.operator(batch)
+                found = _iterate(operator, self.ncomp, simpls, FOLD_CONDITION)
+            (directions, loadings, trusted), parts = found, operator.parts
+            if not trusted.any():
+                continue
+            if not trusted.all():
+                batch, parts = batch[trusted], parts[trusted]
+                directions, loadings = directions[trusted], loadings[trusted]
+            on_q = -directions @ parts.mT  # (B, K, f)
+            if job.predicts:
+                entries, real = job.splits.padded(batch)
+                rows = job.splits.rows[entries]
+                scores = products.scores(rows, directions) + job.problem.rows.Q[rows] @ on_q.mT
+                steps = (scores[..., None] * loadings[:, None])[real]
+            else:
+                slopes = np.concatenate([products.lift(directions), on_q], axis=2)
+                steps = loadings[..., None] * slopes[:, :, None]
+            yield job.block(self.name, batch, steps[:, None], self.ncomp)
 
 
 def factors(problem: Problem, ncomp: int, simpls: bool) -> tuple[np.ndarray, np.ndarray] | None:
     """Directions (K, p) with unit scores and loadings (K, q) for all rows, if accurate enough."""
-    if not 0 < ncomp <= problem.max_rank:
-        return None
-    products = Products(Job(problem, Splits.training_only(problem.n), ncomp, predicts=False))
+    # These rows are scaled already, and there is no other training set.
+    problem = replace(problem, scaling=UNSCALED, twin=problem)
+    job = Job(Trainer(problem), Splits.training_only(len(problem.rows)), predicts=False)
+    products = Products.of(job, ncomp)
     with np.errstate(all="ignore"):
         operator = products.operator(np.zeros(1, int))
         directions, loadings, trusted = _iterate(operator, ncomp, simpls, REPORTED_CONDITION)
@@ -57,10 +69,12 @@ def _iterate(
     operator: Operator, ncomp: int, simpls: bool, condition: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Directions (B, K, m) with unit scores, loadings (B, K, q), and which sets to trust."""
-    gradient, stretch, kernel = operator.cross.copy(), operator.stretch, operator.kernel
+    stretch, kernel = operator.stretch, operator.kernel
+    gradient = operator.cross * (1.0 if stretch is None else stretch[:, None])
     count, q, width = gradient.shape
-    if stretch is not None:
-        gradient *= stretch[:, None]
+    # Sixth powers of the data's units occur below, so the responses take one that cancels them.
+    unit = np.abs(gradient).max(axis=(1, 2), keepdims=True)
+    gradient /= unit
     directions, images = np.empty((2, count, ncomp, width))
     loadings = np.empty((count, ncomp, q))
     constraints = np.empty_like(images) if simpls and q > 1 else None
@@ -92,8 +106,9 @@ def _iterate(
     if stretch is not None:
         directions *= stretch[:, None]
     if operator.y_squares is not None:
-        variances = np.minimum(variances, _clear_of_residual(operator.y_squares, squares, loadings))
-    return directions, loadings, variances.min(axis=1) * condition > operator.size
+        total = operator.y_squares / unit[:, 0, 0] ** 2
+        variances = np.minimum(variances, _clear_of_residual(total, squares, loadings))
+    return directions, loadings * unit, variances.min(axis=1) * condition > operator.size
 
 
 def _clear_of_residual(total: np.ndarray, squares: np.ndarray, loadings: np.ndarray) -> np.ndarray:

@@ -3,31 +3,51 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from contreg.core.methods.factors import combine
-from contreg.core.refit.job import Job
-from contreg.core.spectrum import EPS, times
+from contreg.core.problem import Problem
+from contreg.core.refit.job import Job, Map
+from contreg.core.rounding import EPS
+from contreg.core.spectrum import times
 
-Multiply = Callable[[np.ndarray], np.ndarray]
-# multiply, then Y'WZ (B, q, m), the means (B, m), and a function that gives diag(S) (B, m)
-Parts = tuple[Multiply, np.ndarray, np.ndarray, Callable[[], np.ndarray]]
+_VECTORS_A_PASS = 12  # a product with this many vectors takes as long as reading the matrix
 
 
 class Operator(NamedTuple):
     """B training sets of features of width m."""
 
-    multiply: Multiply  # (B, m) -> (B, m), by each set's unscaled S
+    multiply: Map  # (B, m) -> (B, m), by each set's unscaled S
     cross: np.ndarray  # (B, q, m) Y'WZ
-    mean: np.ndarray  # (B, m)
+    parts: np.ndarray  # (B, f, m) the features' regression on Q
     stretch: np.ndarray | None  # (B, m) one over each feature's scale
     size: np.ndarray | float  # (B,) the rounding error of a product is eps times this
     kernel: np.ndarray | None = None  # ZZ', if gradients are residuals and directions are scores
     y_squares: np.ndarray | None = None  # (B,) of all responses, if the features came from ZZ'
+
+
+class _Unscaled(NamedTuple):
+    """The first three parts of an operator, and a function that gives diag(S) (B, m)."""
+
+    multiply: Map
+    cross: np.ndarray
+    parts: np.ndarray
+    diagonal: Callable[[], np.ndarray]
+
+
+class Form(Enum):
+    """How a product is made."""
+
+    ROWS = auto()  # two passes over the features
+    KERNEL = auto()  # each row is its own feature: S only projects and weighs, and ZZ' follows
+    MOMENTS = auto()  # each training set has its own S
+    DOWNDATE = auto()  # the S of all rows, less a term for each row that is left out
+    DIAGONAL = auto()  # the same on the axes of S, where a product with it costs next to nothing
 
 
 def transform(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -35,155 +55,196 @@ def transform(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray((matrix @ vectors.T).T)
 
 
+def _kernel_root(problem: Problem) -> np.ndarray | None:
+    """n features with the same inner products as the p predictors, once they are projected."""
+    Q, size = problem.rows.Q, np.trace(problem.kernel)
+    # Q fills the null directions that the projection made, and each training set projects it
+    # away. A shift at the level of rounding covers repeated rows.
+    unit = Q / np.linalg.norm(Q, axis=0)
+    kernel = problem.kernel + (size / len(Q) * unit) @ unit.T
+    kernel[np.diag_indices_from(kernel)] += 2 * EPS * size
+    try:
+        return np.linalg.cholesky(kernel)
+    except np.linalg.LinAlgError:
+        return None
+
+
+@dataclass(frozen=True, eq=False)
 class Products:
-    """Chooses the features and the form of product for a job."""
+    """The features and the form of product for a job."""
 
-    def __init__(self, job: Job) -> None:
-        self.job, self.problem = job, job.problem
-        n, p, folds = self.problem.n, self.problem.p, len(job.splits)
-        # In passes over the data: a product with many vectors takes one for each dozen of them.
-        passes = 2 * job.ncomp * (1 + folds / 12)
-        worth_squaring = passes > min(n, p) / 12 * (1 + (n / p if p > n else 0))
-        self.features = self.problem.Z
-        self._root: np.ndarray | None = None
-        self._kernel: np.ndarray | None = None
-        worth_turning = job.predicts and not job.rescale and folds * job.ncomp > 8 * min(n, p)
-        worth_kernel = worth_squaring and p > n and not job.rescale
-        if worth_kernel and job.predicts and self.problem.q == 1 and not worth_turning:
-            self.features, self._kernel = np.eye(n), self.problem.kernel
-        elif worth_kernel:
-            self._squeeze()
-            worth_squaring = passes / 2 > n / 12  # with square features, S saves half the passes
-        width, tested = self.features.shape[1], int(job.splits.sizes.max())
-        self.elements = 2 * job.ncomp * width * self.problem.q + tested * width * job.predicts
-        if self._kernel is not None:
-            self._form, self.elements = Products._by_scores, n * (job.ncomp + tested) // 16
-        elif not (worth_squaring and width <= n and job.splits.trains is None):
-            self._form, self.elements = Products._by_rows, (self.elements + 2 * n) // 16
-        elif tested > width:
-            self._form, self.elements = Products._by_moments, self.elements + width**2
+    job: Job
+    ncomp: int
+    form: Form
+    root: np.ndarray | None = None  # (n, n) see `_kernel_root`; if None, the features are Z
+
+    @classmethod
+    def of(cls, job: Job, ncomp: int) -> Products:
+        """Choose by the work that each form would take, counted in passes over the data."""
+        problem, folds = job.problem, len(job.splits)
+        n, width = len(problem.rows), problem.p
+        passes = 2 * ncomp * (1 + folds / _VECTORS_A_PASS)
+        squaring = min(n, width) / _VECTORS_A_PASS * (1 + n / width if width > n else 1)
+        worth_turning = job.predicts and not job.rescales and folds * ncomp > 8 * min(n, width)
+        root = None
+        if width > n and passes > squaring and not job.rescales:
+            if job.predicts and problem.q == 1 and not worth_turning:
+                return cls(job, ncomp, Form.KERNEL)
+            root = _kernel_root(problem)
+            if root is not None:  # with square features, S saves only half the passes
+                width, squaring = n, 2 * n / _VECTORS_A_PASS
+        if passes <= squaring or width > n or job.splits.trains is not None:
+            return cls(job, ncomp, Form.ROWS, root)
+        if job.splits.sizes.max() > width:
+            return cls(job, ncomp, Form.MOMENTS)
+        return cls(job, ncomp, Form.DIAGONAL if worth_turning else Form.DOWNDATE, root)
+
+    @property
+    def elements(self) -> int:
+        """About how much memory a training set keeps busy. Large products want large batches."""
+        job, problem = self.job, self.job.problem
+        n, tested = len(problem.rows), int(job.splits.sizes.max())
+        width = problem.p if self.root is None else n
+        vectors = 2 * self.ncomp * width * problem.q + tested * width * job.predicts
+        busy = {
+            Form.ROWS: (vectors + 2 * n) // 16,
+            Form.KERNEL: n * (self.ncomp + tested) // 16,
+            Form.MOMENTS: vectors + width**2,
+            Form.DOWNDATE: vectors // 4 + tested * width,
+            Form.DIAGONAL: 3 * (vectors // 4 + tested * width),
+        }[self.form]
+        return busy if job.predicts else busy + self.ncomp * problem.q * problem.p // 4
+
+    @cached_property
+    def _unturned(self) -> np.ndarray:
+        rows = self.job.problem.rows
+        if self.root is None:
+            return rows.Z
+        return self.root - rows.Q @ ((rows.Q.T * rows.weights) @ self.root)
+
+    @cached_property
+    def _whole(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The features of all rows, their S (or its eigenvalues, if turned), and their Y'WZ."""
+        problem, rows, features = self.job.problem, self.job.problem.rows, self._unturned
+        if self.root is None:
+            gram, cross = problem.gram, problem.cross
         else:
-            self._form, self.elements = Products._by_downdate, self.elements // 4 + tested * width
-            if worth_turning:
-                self._diagonalise()
-        if not job.predicts:
-            self.elements += job.ncomp * self.problem.q * p // 4
-
-    def _squeeze(self) -> None:
-        """Take n features with the same inner products as the p predictors."""
-        problem, kernel = self.problem, self.problem.kernel
-        size = np.trace(kernel)
-        # A constant feature fills the null direction that centring made, and each training set
-        # centres it away. A shift at the level of rounding covers repeated rows.
-        kernel = kernel + problem.intercept * size / len(kernel) ** 2
-        kernel[np.diag_indices_from(kernel)] += 2 * EPS * size
-        with suppress(np.linalg.LinAlgError):
-            self._root = root = np.linalg.cholesky(kernel)
-            self.features = root - problem.intercept * (problem.weights @ root) / problem.mass
-
-    def _diagonalise(self) -> None:
-        """Turn the features to the axes of S, where a product with it costs next to nothing."""
-        gram, cross = self._whole
+            weighted = rows.weigh(features)
+            gram, cross = weighted.T @ weighted, rows.weigh(rows.Y).T @ weighted
+        if self.form is not Form.DIAGONAL:
+            return features, gram, cross
         lam, axes = np.linalg.eigh(gram)
-        self.features, self._whole = self.features @ axes, (lam, cross @ axes)
-        self.elements *= 3
+        return features @ axes, lam, cross @ axes
+
+    def scores(self, rows: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """(B, t, K) each training set's test rows (B, t) on its directions (B, K, m)."""
+        if self.form is Form.KERNEL:
+            return np.take_along_axis(directions.mT, rows[:, :, None], axis=1)
+        features = self._whole[0] if self.form is Form.DIAGONAL else self._unturned
+        return features[rows] @ directions.mT
 
     def lift(self, slopes: np.ndarray) -> np.ndarray:
         """From slopes on the features (..., m) to slopes on Z (..., p)."""
-        if self._root is None:
+        if self.root is None:
             return slopes
-        on_rows = np.linalg.solve(self._root.T, slopes.reshape(-1, slopes.shape[-1]).T).T
-        return (on_rows @ self.problem.Z).reshape(*slopes.shape[:-1], -1)
+        on_rows = np.linalg.solve(self.root.T, slopes.reshape(-1, slopes.shape[-1]).T).T
+        return (on_rows @ self.job.problem.rows.Z).reshape(*slopes.shape[:-1], -1)
 
     def operator(self, folds: np.ndarray) -> Operator:
-        multiply, cross, mean, diagonal = self._form(self, folds)
-        whole = self.problem.x_squares
-        if not self.job.rescale:
-            raw = self._root is None and self._kernel is None
-            y_squares = None if raw else self.job.y_squares[folds].sum(axis=1)
-            return Operator(multiply, cross, mean, None, whole.sum(), self._kernel, y_squares)
+        job, problem = self.job, self.job.problem
+        make = {
+            Form.ROWS: self._by_rows,
+            Form.KERNEL: self._by_kernel,
+            Form.MOMENTS: self._by_moments,
+        }.get(self.form, self._by_downdate)
+        multiply, cross, parts, diagonal = make(folds)
+        whole = problem.x_squares
+        if not job.rescales:
+            kernel = problem.kernel if self.form is Form.KERNEL else None
+            from_kernel = kernel is not None or self.root is not None
+            y_squares = job.totals.y_squares[folds].sum(axis=1) if from_kernel else None
+            size = max(whole.sum(), problem.floor)
+            return Operator(multiply, cross, parts, None, size, kernel, y_squares)
         # Scaled, a predictor that is constant in a training set would be rounding error blown up.
         squares = diagonal()
         squares[squares <= 1e-6 * whole] = np.nan
-        inverse = np.where(whole > 0, 1 / squares, 0.0)
-        return Operator(multiply, cross, mean, np.sqrt(inverse), inverse @ whole)
+        squares[:, whole == 0] = 0.0
+        stretch = 1 / job.divisors(folds, squares)
+        sizes = np.maximum(stretch**2 @ whole, problem.floor)
+        return Operator(multiply, cross, parts, stretch, sizes)
 
-    def _training(self, folds: np.ndarray) -> tuple[Multiply, np.ndarray, np.ndarray, np.ndarray]:
-        """A function that centres and weighs scores (B, n), and the centred Y'W (B, q, n).
+    def _training(self, folds: np.ndarray) -> tuple[Map, np.ndarray, np.ndarray, np.ndarray]:
+        """A function that projects and weighs scores (B, n), and the projected Y'W (B, q, n).
 
-        Then each row's share (B, n) in the mean, and its weight (B, n).
+        Then the matrices (B, f, n) that regress a column on Q, and each row's weight (B, n).
         """
-        job, problem = self.job, self.problem
-        weights = np.array([job.splits.counts(fold) for fold in folds]) * problem.weights
-        share = weights * (problem.intercept / job.mass[folds, None])
+        job, rows = self.job, self.job.problem.rows
+        weights = np.array([job.splits.counts(fold) for fold in folds]) * rows.weights
+        regress = job.totals.inverse[folds] @ rows.Q.T * weights[:, None]
 
         def weigh(scores: np.ndarray) -> np.ndarray:
-            return (scores - np.vecdot(scores, share)[:, None]) * weights
+            return (scores - np.dot(np.vecdot(regress, scores[:, None]), rows.Q.T)) * weights
 
-        return weigh, (problem.Y.T - job.y_mean[folds, :, None]) * weights[:, None], share, weights
+        responses = rows.Y.T - times(job.totals.y_parts[folds].mT, rows.Q.T)
+        return weigh, responses * weights[:, None], regress, weights
 
-    def _by_scores(self, folds: np.ndarray) -> Parts:
-        """Each row is its own feature, so S only centres and weighs; the kernel does the rest."""
-        weigh, responses, share, weights = self._training(folds)
-        return weigh, responses, share, lambda: weights * (1 - share)
+    def _by_kernel(self, folds: np.ndarray) -> _Unscaled:
+        weigh, responses, regress, weights = self._training(folds)
+        Q = self.job.problem.rows.Q
+        return _Unscaled(
+            weigh, responses, regress, lambda: weights * (1 - np.sum(regress * Q.T, axis=1))
+        )
 
-    def _by_rows(self, folds: np.ndarray) -> Parts:
-        """Two passes over the features for each product."""
-        job, features = self.job, self.features
-        weigh, responses, share, weights = self._training(folds)
+    def _by_rows(self, folds: np.ndarray) -> _Unscaled:
+        job, features = self.job, self._unturned
+        weigh, responses, regress, weights = self._training(folds)
+        parts = times(regress, features)
 
         def multiply(vectors: np.ndarray) -> np.ndarray:
             return transform(features.T, weigh(transform(features, vectors)))
 
         def diagonal() -> np.ndarray:
-            squares = sum(weights[:, rows] @ features[rows] ** 2 for rows in self.problem.slabs())
-            return squares - job.mass[folds, None] * mean**2
+            slabs = job.problem.rows.slabs()
+            squares = sum(weights[:, rows] @ features[rows] ** 2 for rows in slabs)
+            projected = np.linalg.inv(job.totals.inverse[folds]) @ parts
+            return squares - np.einsum("bfm,bfm->bm", parts, projected)
 
-        mean = share @ features
-        return multiply, times(responses, features), mean, diagonal
+        return _Unscaled(multiply, times(responses, features), parts, diagonal)
 
-    def _by_moments(self, folds: np.ndarray) -> Parts:
-        """Each training set has its own S."""
-        grams, cross, mean = map(np.array, zip(*map(self.job.moments.train, folds), strict=True))
-        return (
+    def _by_moments(self, folds: np.ndarray) -> _Unscaled:
+        grams, cross, parts = map(np.array, zip(*map(self.job.moments.train, folds), strict=True))
+        return _Unscaled(
             lambda vectors: (vectors[:, None] @ grams)[:, 0],
             cross,
-            mean,
+            parts,
             lambda: grams.diagonal(axis1=1, axis2=2).copy(),
         )
 
-    @cached_property
-    def _whole(self) -> tuple[np.ndarray, np.ndarray]:
-        """The features' S, or once diagonalised its eigenvalues, and their Y'WZ."""
-        if self._root is None:
-            return self.problem.gram, self.problem.cross
-        weighted = self.problem.weigh(self.features)
-        return weighted.T @ weighted, self.problem.weigh(self.problem.Y).T @ weighted
-
-    def _by_downdate(self, folds: np.ndarray) -> Parts:
-        """The S of all rows, less a term for each row that is left out."""
-        job, problem, (gram, cross) = self.job, self.problem, self._whole
+    def _by_downdate(self, folds: np.ndarray) -> _Unscaled:
+        job, every_row, (features, gram, cross) = self.job, self.job.problem.rows, self._whole
         entries, real = job.splits.padded(folds)
         rows = job.splits.rows[entries]
-        weights = problem.weights[rows] * real
-        # Moving the left-out rows away from the centre by this much also recentres the rest.
-        mass = job.mass[folds, None]
-        push = 1 / (1 + np.sqrt(problem.mass / mass))
-
-        def left_out(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            mean = -problem.intercept * combine(weights / mass, columns)
-            return (columns - (push * mean)[:, None]) * np.sqrt(weights)[..., None], mean
-
-        (out, mean), out_y = left_out(self.features[rows]), left_out(problem.Y[rows])[0]
+        roots = np.sqrt(every_row.weights[rows] * real)[..., None]
+        Q = every_row.Q[rows] * roots
+        # Moving the left-out rows away from the rest by this much also projects the rest anew.
+        push = np.eye(rows.shape[1]) + Q @ job.totals.push[folds] @ Q.mT
+        left_out = features[rows] * roots
+        parts = _stacked(-job.totals.inverse[folds] @ Q.mT, left_out)
+        out, out_y = _stacked(push, left_out), push @ (every_row.Y[rows] * roots)
 
         def multiply(vectors: np.ndarray) -> np.ndarray:
             product = vectors @ gram if gram.ndim == 2 else vectors * gram
             product -= combine(np.vecdot(out, vectors[:, None]), out)
             return product
 
-        return (
+        return _Unscaled(
             multiply,
-            cross - out_y.mT @ out,
-            mean,
+            cross - _stacked(out_y.mT, out),
+            parts,
             lambda: np.diag(gram) - np.sum(out**2, axis=1),
         )
+
+
+def _stacked(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """`left @ right`, which for a single left-out row is much faster as a plain product."""
+    return left * right if left.shape[-1] == 1 else left @ right

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from contreg.report.canvas import plain
-from contreg.report.facts import Choice, Sample
-from contreg.report.scales import PredictorScale
-from contreg.report.table import count, shorten
+from contreg.formula.expression import Columns
+from contreg.plots.canvas import plain
+from contreg.plots.scales import PredictorScale
+from contreg.report import gathering
+from contreg.report.facts import Choice, DataFacts
+from contreg.report.wording import count, shorten
+from contreg.results.result import Result
 
-if TYPE_CHECKING:
-    from contreg.results.result import Result
 
-
-class Options(NamedTuple):
+class PlotOptions(NamedTuple):
     """The keywords of `plot`; None where one was not given."""
 
     response: str | None
@@ -34,11 +33,15 @@ class Subject:
     """A fit, with the few things that its public tables do not tell."""
 
     fit: Result
-    sample: Sample
-    choice: Callable[[], Choice]  # a call, because it needs the cross-validation
-    x_squares: np.ndarray  # (p,) of the centred, perhaps scaled, predictors
-    align: Callable[[Any, str], np.ndarray]
-    options: Options
+    options: PlotOptions
+
+    @cached_property
+    def sample(self) -> DataFacts:
+        return gathering.data_facts(self.fit.analysis)
+
+    @cached_property
+    def choice(self) -> Choice:
+        return gathering.choice_of(self.fit.analysis.tuning, self.fit.analysis.fit)
 
     @cached_property
     def response(self) -> str:
@@ -75,16 +78,17 @@ class Subject:
 
     @cached_property
     def predictors(self) -> PredictorScale:
-        return PredictorScale(self.sample.predictors)
+        return PredictorScale(self.sample.predictors, self.fit.analysis.design.axis)
 
     @property
     def standardized(self) -> bool:
         """Whether slopes are per standard deviation; by default, if the fit saw them so."""
-        return self.sample.scaled if self.options.standardize is None else self.options.standardize
+        given = self.options.standardize
+        return self.sample.scaling.scales if given is None else given
 
     @property
     def slope_label(self) -> str:
-        return "Slope" + " per SD" * bool(self.standardized) + self.of_response
+        return ("Slope per SD" if self.standardized else "Slope") + self.of_response
 
     def require_factors(self) -> None:
         """Refuse a model without factors."""
@@ -116,4 +120,20 @@ class Subject:
         if color is None:
             return None
         name = color if isinstance(color, str) else getattr(color, "name", None)
-        return pd.Series(self.align(color, "color"), name=name).infer_objects()
+        analysis = self.fit.analysis
+        if isinstance(color, str) and self._is_bare(color):
+            return pd.Series(self._predictor(color), name=name)
+        return pd.Series(analysis.frame.align(color, "color"), name=name).infer_objects()
+
+    def _is_bare(self, name: str) -> bool:
+        """Whether a column is a predictor as it stands. A pretreated channel keeps its name too."""
+        nodes = (source.node for source in self.fit.analysis.design.right.sources)
+        as_it_stands = any(isinstance(node, Columns) and name in node.names for node in nodes)
+        return as_it_stands and name in self.sample.predictors
+
+    def _predictor(self, name: str) -> np.ndarray:
+        """A numeric predictor's values, which are held only once, and so centred."""
+        problem, j = self.fit.analysis.problem, self.sample.predictors.get_loc(name)
+        values = problem.centred()[0][:, j] + problem.units.x_mean[j]
+        size = np.abs(values).max() or 1.0
+        return values.round(12 - int(np.log10(size))) + 0.0  # undo the rounding of that

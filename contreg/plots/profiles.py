@@ -7,11 +7,12 @@ from itertools import cycle
 import numpy as np
 from matplotlib.axes import Axes
 
-from contreg.report import canvas
-from contreg.report.scales import PredictorScale
-from contreg.report.subject import Subject
+from contreg.inference import importance
+from contreg.plots import canvas
+from contreg.plots.scales import PredictorScale
+from contreg.plots.subject import Subject
 
-_CHEAP_BANDS = 500  # rows or predictors, whichever are fewer: intervals cost that many fits
+_CHEAP_BANDS = 500  # rows or predictors, whichever are fewer: intervals need a decomposition
 
 
 def coefficients(subject: Subject, ax: Axes) -> None:
@@ -25,12 +26,11 @@ def coefficients(subject: Subject, ax: Axes) -> None:
     elif bands or (bands is None and min(sample.rows, p) <= _CHEAP_BANDS):
         lower, upper = subject.one(fit.conf_int())[-p:].T * unit
         _band(ax, scale, lower, upper)
-        text = "95% intervals" + ": the variability of a biased estimator" * (
-            not fit.is_least_squares
-        )
-        canvas.remark(
-            ax, text if np.isfinite(lower).any() else "no degrees of freedom for intervals"
-        )
+        canvas.remark(ax, _kind_of_interval(subject))
+        # Least squares may know next to nothing of a spectrum's slopes, which must stay visible.
+        reach = 4 * np.abs(slopes).max()
+        if scale.curve and np.any(upper - lower > 2 * reach) and reach > 0:
+            ax.set_ylim(-reach, reach)
     elif scale.named:
         ax.vlines(scale.positions, 0, slopes, color=canvas.PALE, zorder=1)
     if scale.named:
@@ -40,6 +40,16 @@ def coefficients(subject: Subject, ax: Axes) -> None:
     ax.axhline(0, **canvas.GUIDE)
     ax.set_ylabel(subject.slope_label)
     scale.label(ax)
+
+
+def _kind_of_interval(subject: Subject) -> str:
+    analysis = subject.fit.analysis
+    if analysis.linear.is_least_squares:
+        return "95% intervals"
+    known = analysis.standardised.estimable | analysis.standardised.constant
+    if analysis.linear.least_squares is not None and known.all():
+        return "95% intervals, allowing for bias"
+    return "95% intervals, under a normal prior"
 
 
 def loadings(subject: Subject, ax: Axes) -> None:
@@ -59,11 +69,18 @@ def loadings(subject: Subject, ax: Axes) -> None:
 def vip(subject: Subject, ax: Axes) -> None:
     """Variable importance in the projection, whose mean square is 1."""
     subject.require_factors()
-    table = subject.fit.vip
-    _profile(ax, subject.predictors, subject.one(table), canvas.BLUE)
+    response, label = subject.options.response, "Variable importance (VIP)"
+    if response is None:
+        values = subject.fit.vip.to_numpy()
+    else:
+        values = importance.vip(
+            subject.fit.analysis.fit, subject.sample.responses.get_loc(response)
+        )
+        label += subject.of_response
+    _profile(ax, subject.predictors, values, canvas.BLUE)
     ax.axhline(1, linestyle="--", **canvas.GUIDE)
     ax.set_ylim(bottom=0)
-    ax.set_ylabel("Variable importance (VIP)" + subject.of_response * (table.ndim > 1))
+    ax.set_ylabel(label)
     canvas.remark(ax, "above the dashed line: more important than average")
     subject.predictors.label(ax)
 

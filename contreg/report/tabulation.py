@@ -14,20 +14,9 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
+from contreg.report.wording import GAP, one_line, shorten_all
+
 Format = Callable[[float], str]
-GAP = "..."
-
-
-def shorten(text: object, width: int) -> str:
-    """One line of at most `width` characters. Both ends stay, since names differ at either."""
-    line = " ".join(str(text).split())
-    tail = (width - len(GAP)) // 2
-    return line if len(line) <= width else line[: width - len(GAP) - tail] + GAP + line[-tail:]
-
-
-def count(number: int, noun: str) -> str:
-    """Such as "1 row" or "1,000 rows"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def significant(value: float) -> str:
@@ -45,21 +34,25 @@ def aligned(values: np.ndarray) -> Format:
 
 
 @dataclass(frozen=True)
-class Column:
+class Figures:
     """Values with their heading. Neighbours of the same `group` share a heading above it."""
 
     name: str
     values: np.ndarray
     format: Format = significant
     group: str = ""
+    blank: str = "-"  # stands for NaN
+
+    def cell(self, row: int) -> str:
+        return self.blank if math.isnan(self.values[row]) else self.format(self.values[row])
 
 
 @dataclass(frozen=True)
-class Table:
+class Tabulation:
     """Columns with one or two levels of row labels."""
 
     labels: dict[str, Sequence[object]]  # each level's name and its label for every row
-    columns: list[Column]
+    columns: list[Figures]
     shown: Sequence[int | None]  # the rows to show; None stands for those left out
     caption: str = ""
     chosen: int | None = None  # the row to mark
@@ -79,20 +72,22 @@ class Table:
         names = [""] * len(self.labels) + [column.group for column in self.columns]
         return [(name, len(list(run))) for name, run in groupby(names)] if any(names) else []
 
-    def header(self) -> list[str]:
-        """The lower headings."""
-        return [*self.labels, *(shorten(column.name, 12) for column in self.columns)]
+    def header(self, whole: bool = True) -> list[str]:
+        """The lower headings. Names are `whole`, or else short enough for a screen."""
+        return [*self.labels, *_names([column.name for column in self.columns], 12, whole)]
 
-    def body(self) -> list[tuple[list[str], bool]]:
+    def body(self, whole: bool = True) -> list[tuple[list[str], bool]]:
         """The cells of each row that is shown, and whether it is the chosen one."""
-        rows, width = [], 28 // len(self.labels)
+        shown, width = [i for i in self.shown if i is not None], 28 // len(self.labels)
+        levels = [_names([level[i] for i in shown], width, whole) for level in self.labels.values()]
+        stubs, rows = dict(zip(shown, zip(*levels, strict=True), strict=True)), []
         for i in self.shown:
             if i is None:
-                rows.append(([GAP] + [""] * (len(self.header()) - 1), False))
-                continue
-            cells = [shorten(level[i], width) for level in self.labels.values()]
-            cells += [
-                "-" if math.isnan(c.values[i]) else c.format(c.values[i]) for c in self.columns
-            ]
-            rows.append((cells, i == self.chosen))
+                rows.append(([GAP] + [""] * (len(self.labels) + len(self.columns) - 1), False))
+            else:
+                rows.append(([*stubs[i], *(c.cell(i) for c in self.columns)], i == self.chosen))
         return rows
+
+
+def _names(names: Sequence[object], width: int, whole: bool) -> list[str]:
+    return list(map(one_line, names)) if whole else shorten_all(names, width)

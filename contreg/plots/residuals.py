@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 
-from contreg.report import canvas, points
-from contreg.report.subject import Subject
+from contreg.plots import canvas, points
+from contreg.plots.subject import Subject
 
 _SMOOTHED = range(20, 2001)  # fewer rows show no trend, and more do not change it
 _NAMED_OUTLIERS = 6

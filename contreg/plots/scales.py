@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from contreg.report.canvas import plain
+from contreg.core.parameter import Parameter
+from contreg.formula import axis as spectra
+from contreg.plots.canvas import plain, plain_all
 
-SYMBOLS = {"gamma": "γ", "delta": "δ", "eta": "η"}
 _NAMED = 24  # predictors whose names fit along an axis
-_NUMBERED = re.compile(r"(.*?)(\d+(?:\.\d+)?)(\D*(?:cm-1\D*)?)", re.DOTALL)
 
 
 def number(value: float) -> str:
     """Three digits, with a true minus and infinity."""
     text = f"{float(f'{value:.3g}'):g}".replace("inf", "∞")
     return re.sub(r"e\+?(-?)0?", r"e\1", text).replace("-", "−")
+
+
+def title_of(parameter: Parameter) -> str:
+    return f"{parameter.name} ({parameter.symbol})"
 
 
 def _ends(values: np.ndarray) -> tuple[float, float]:
@@ -58,18 +61,20 @@ class ContinuumScale:
         places = np.where(np.isinf(values), middle, places)
         return np.where(values == 0, self._low - self._step, places)
 
-    def label(self, axis: Axis, name: str) -> None:
+    def label(self, axis: Axis, parameter: Parameter) -> None:
         """Put ticks and a name on the axis."""
-        axis.set_label_text(f"{name} ({SYMBOLS[name]})")
+        axis.set_label_text(title_of(parameter))
         if self._linear:
             return
-        ticks = [0.0] * self._zero + self._round(self._low, self._high) * self._positive
-        ticks += [np.inf] * self._infinite
-        ticks += [-value for value in self._round(self._near, self._far)[::-1]] * self._negative
-        texts = [number(tick) for tick in ticks]
-        axis.set_ticks(
-            self(np.array(ticks)), [t.replace("∞", "±" * self._negative + "∞") for t in texts]
-        )
+        ticks = [0.0] if self._zero else []
+        if self._positive:
+            ticks += self._round(self._low, self._high)
+        if self._infinite:
+            ticks.append(np.inf)
+        if self._negative:
+            ticks += [-value for value in self._round(self._near, self._far)[::-1]]
+        infinity = "±∞" if self._negative else "∞"
+        axis.set_ticks(self(np.array(ticks)), [number(t).replace("∞", infinity) for t in ticks])
 
     def _round(self, low: float, high: float) -> list[float]:
         every = max(1, int(np.ceil(self._span / 6)))
@@ -93,31 +98,20 @@ class PredictorScale:
         Whether the positions are the numbers in the names.
     """
 
-    def __init__(self, names: pd.Index) -> None:
+    def __init__(self, names: pd.Index, axis: spectra.Axis | None) -> None:
         self.names, self.positions = names, np.arange(len(names), dtype=float)
-        matches = [match for name in names if (match := _NUMBERED.fullmatch(str(name)))]
-        patterns = Counter((match[1], match[3]) for match in matches).most_common(1)
-        affixes, alike = patterns[0] if patterns else (("", ""), 0)
-        numbers = np.array([float(match[2]) for match in matches])
-        steps, self.title = np.diff(numbers), "Predictor"
-        ordered = alike == len(names) > 8 and (np.all(steps > 0) or np.all(steps < 0))
-        unit = re.search(r"(?<![a-z])(nm|cm)(?![a-z])", " ".join(affixes).lower())
-        # Names that count 1, 2, 3 are serial numbers, not places in a spectrum.
-        self.spectrum = bool(ordered and (unit or numbers.min() > 1))
-        self.named = len(names) <= _NAMED and not (self.spectrum and (unit or len(names) > 12))
-        self.spectrum &= not self.named
-        self.curve = not self.named and alike >= 0.8 * len(names)
-        if self.spectrum:
-            self.positions = numbers
-            titles = {"nm": "Wavelength (nm)", "cm": "Wavenumber (1/cm)"}
-            bare = affixes[0].lower() in ("", "x", "v", "w", "wl", "nir", "nir.") and not affixes[1]
-            other = "Wavelength" if bare else f"Predictor ({plain(names[0])} to {plain(names[-1])})"
-            self.title = titles[unit[1]] if unit else other
+        self.title, self._stretches = "Predictor", [np.arange(len(names))]
+        self.spectrum = axis is not None and len(axis.columns) == len(names)
+        self.named = len(names) <= _NAMED and not self.spectrum
+        families = spectra.numbered_families(map(str, names)).values()
+        self.curve = not self.named and max(map(len, families), default=0) >= 0.8 * len(names)
+        if axis is not None and self.spectrum:
+            self.positions[axis.columns] = axis.positions
+            self.title, self._stretches = _axis_title(axis, names), axis.stretches
 
     def broken(self, values: np.ndarray) -> np.ndarray:
-        """The values with NaN inserted wherever a stretch of the spectrum is left out."""
-        steps = np.abs(np.diff(self.positions))
-        return np.insert(values, np.flatnonzero(steps > 5 * np.median(steps)) + 1, np.nan)
+        """The values along the axis, with NaN wherever a stretch of the spectrum is left out."""
+        return np.concatenate([np.append(values[part], np.nan) for part in self._stretches])[:-1]
 
     def label(self, ax: Axes) -> None:
         """Put ticks and a name on the x axis."""
@@ -126,7 +120,7 @@ class PredictorScale:
             return
         p = len(self.names)
         shown = np.arange(p) if self.named else np.linspace(0, p - 1, 7).round().astype(int)
-        texts = [plain(self.names[i], 16) for i in shown]
+        texts = plain_all(self.names[shown], 16)
         ax.set_xticks(shown, texts)
         if len(texts) * (max(map(len, texts)) + 1) > 56:
             ax.set_xticks(
@@ -134,3 +128,12 @@ class PredictorScale:
             )
         if self.named:
             ax.set_xlim(-0.6, p - 0.4)
+
+
+def _axis_title(axis: spectra.Axis, names: pd.Index) -> str:
+    if axis.unit:
+        return {"nm": "Wavelength (nm)", "cm": "Wavenumber (1/cm)"}[axis.unit]
+    if axis.prefix.lower() in ("", "x", "v", "w", "wl", "nir", "nir.") and not axis.suffix:
+        return "Wavelength"
+    first, last = names[axis.columns[[0, -1]]]
+    return f"Predictor ({plain(first)} to {plain(last)})"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class Splits:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    @property
+    @cached_property
     def sizes(self) -> np.ndarray:
         return np.diff(self.starts)
 
@@ -49,9 +50,15 @@ class Splits:
     def is_partition(self) -> bool:
         return len(self.rows) == self.n and bool(np.bincount(self.rows, minlength=self.n).all())
 
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """(E,) the split that each entry belongs to."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
     @property
-    def one_row_each(self) -> bool:
-        return self.trains is None and len(self) == len(self.rows) and bool(self.sizes.all())
+    def leaves_out_one(self) -> np.ndarray:
+        """(F,) whether each split trains on all rows but one."""
+        return (self.sizes == 1) & (self.trains is None)
 
     def test(self, fold: int) -> np.ndarray:
         return self.rows[self.starts[fold] : self.starts[fold + 1]]
@@ -65,6 +72,12 @@ class Splits:
         """How often each row (n,) is in the training set."""
         return np.bincount(self.train(fold), minlength=self.n)
 
+    def distinct(self, fold: int) -> tuple[np.ndarray, np.ndarray]:
+        """The different rows of the training set, and how often each occurs."""
+        counts = self.counts(fold)
+        rows = np.flatnonzero(counts)
+        return rows, counts[rows]
+
     def padded(self, folds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """These splits' entries as a matrix (B, m), and the mask of those that are not padding."""
         sizes = self.starts[folds + 1] - self.starts[folds]
@@ -74,5 +87,5 @@ class Splits:
 
     def entries(self, folds: np.ndarray) -> np.ndarray:
         """These splits' entries, end to end."""
-        entries, real = self.padded(folds)
-        return entries[real]
+        sizes = self.sizes[folds]
+        return np.arange(sizes.sum()) + np.repeat(self.starts[folds + 1] - sizes.cumsum(), sizes)

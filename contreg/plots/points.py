@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from contreg.report import canvas
+from contreg.plots import canvas
 
 MOST = 5000  # more points than this only hide each other
 _EXTREMES = 50
@@ -64,10 +64,10 @@ def scatter(
     else:
         codes, names = pd.factorize(values, sort=True)
         for code, (name, color, marker) in enumerate(
-            zip(names, cycle(canvas.COLORS), cycle(_MARKERS))
+            zip(canvas.plain_all(names), cycle(canvas.COLORS), cycle(_MARKERS))
         ):
             at = codes == code
-            ax.scatter(x[at], y[at], color=color, marker=marker, label=canvas.plain(name), **look)
+            ax.scatter(x[at], y[at], color=color, marker=marker, label=name, **look)
     if not known.all():
         ax.scatter(x[~known], y[~known], color=canvas.PALE, label="missing", **look)
     canvas.legend(ax, outside=distinct > len(canvas.COLORS) and known.all(), title=title)

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 
-from contreg.report import canvas, points
-from contreg.report.subject import Subject
+from contreg.plots import canvas, points
+from contreg.plots.subject import Subject
 
 _ARROWS = 8
 _APART = 12  # degrees
@@ -47,7 +47,7 @@ def biplot(subject: Subject, ax: Axes) -> None:
     ax.autoscale_view()
     canvas.name_points(ax, subject.sample.predictors[shown], tips[shown], color)
     if len(rows) <= points.MOST:
-        part = f"; {len(shown)} of {len(tips):,} predictors" * (len(shown) < len(tips))
+        part = f"; {len(shown)} of {len(tips):,} predictors" if len(shown) < len(tips) else ""
         canvas.remark(ax, f"scores per SD{part}")
 
 
@@ -68,10 +68,14 @@ def correlation(subject: Subject, ax: Axes) -> None:
     weights = np.ones(sample.rows) if sample.weights is None else sample.weights
     rows = fit.scores[pair].to_numpy()
     Y = (fit.fittedvalues.to_numpy() + fit.resid.to_numpy()).reshape(sample.rows, -1)
-    Y = Y - np.average(Y, axis=0, weights=weights) * sample.intercept
+    Y = Y - np.average(Y, axis=0, weights=weights) * sample.projection.intercept
     lengths = np.sqrt(weights @ rows**2)
     with np.errstate(invalid="ignore", divide="ignore"):  # a constant has no correlation
-        of_x = fit.loadings[pair].to_numpy() * lengths / np.sqrt(subject.x_squares)[:, None]
+        of_x = (
+            fit.loadings[pair].to_numpy()
+            * lengths
+            / np.sqrt(fit.analysis.problem.x_squares)[:, None]
+        )
         of_y = (Y.T * weights) @ rows / lengths / np.sqrt(weights @ Y**2)[:, None]
     for radius, dashes in [(1, "-"), (0.5**0.5, "--")]:
         ax.add_patch(Circle((0, 0), radius, fill=False, linestyle=dashes, **canvas.GUIDE))

@@ -12,10 +12,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 from matplotlib.transforms import Bbox
 
-from contreg.report.table import shorten
+from contreg.report.wording import shorten, shorten_all
 
 # Okabe and Ito's palette, whose colours stay apart in the common kinds of colour blindness.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -75,7 +75,16 @@ def tidy(ax: Axes) -> Axes:
 
 def plain(text: object, width: int = 30) -> str:
     """A user's text, kept from being read as mathematics or as a label to hide from legends."""
-    line = shorten(text, width).replace("$", r"\$")
+    return _escaped(shorten(text, width))
+
+
+def plain_all(texts: Iterable[object], width: int = 30) -> list[str]:
+    """The same for names that must stay different from each other."""
+    return list(map(_escaped, shorten_all(texts, width)))
+
+
+def _escaped(line: str) -> str:
+    line = line.replace("$", r"\$")
     return " " + line if line.startswith("_") else line
 
 
@@ -104,12 +113,12 @@ def name_points(ax: Axes, names: Iterable[object], places: np.ndarray, color: st
     width, height = np.array(ax.bbox.size) * 72 / ax.figure.dpi
     size = FontProperties(size="small").get_size_in_points()
     taken: list[Bbox] = []
-    for name, (u, v) in zip(names, places, strict=True):
-        text = plain(name, 18)
+    for text, (u, v) in zip(plain_all(names, 18), places, strict=True):
         at = np.array([(u - left) / (right - left) * width, (v - bottom) / (top - bottom) * height])
         length = 0.68 * size * len(text)
         # Away from the origin first, since that is where arrows come from.
-        across, up = (4, -4 - length)[:: 1 if u >= 0 else -1], (2, -size)[:: 1 if v >= 0 else -1]
+        across = (4, -4 - length) if u >= 0 else (-4 - length, 4)
+        up = (2, -size) if v >= 0 else (-size, 2)
         for offset in [(dx, dy) for dx in across for dy in up]:
             box = Bbox.from_bounds(at[0] + offset[0], at[1] + offset[1], length, size)
             if box.x0 > 0 and box.x1 < width and not box.count_overlaps(taken):
@@ -124,5 +133,5 @@ def logarithmic_y(ax: Axes, low: float, high: float) -> None:
     ax.set_ylim(low, high)
     steps = (1, 1.5, 2, 3, 5, 7) if high < 15 * low else (1, 2, 5) if high < 1e3 * low else (1,)
     ax.yaxis.set_major_locator(LogLocator(subs=steps))
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    ax.yaxis.set_major_formatter("{x:g}")
     ax.yaxis.set_minor_formatter(NullFormatter())

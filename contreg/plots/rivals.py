@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import cycle
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from contreg.report import canvas
-from contreg.report.scales import number
-from contreg.report.table import count
+from contreg.plots import canvas
+from contreg.plots.scales import number
+from contreg.report.wording import count
 
 _CURVES = {
     "ridge": ("ridge", canvas.RED, "--"),
@@ -41,7 +42,7 @@ def plot_curves(curves: pd.DataFrame, table: pd.DataFrame, ax: Axes | None = Non
     top = high + 0.7 * room
 
     def beyond(error: float) -> str:
-        return f" (off scale at {number(error)})" * int(error > top)
+        return f" (off scale at {number(error)})" if error > top else ""
 
     with canvas.axes(ax) as ax:
         for name, curve in curves.items():
@@ -67,19 +68,21 @@ def _first_change(curves: pd.DataFrame, room: float) -> float:
     return 10.0 ** np.floor(np.log10(start))
 
 
+def _stretched(unit: float, eta: np.ndarray) -> np.ndarray:
+    return np.arcsinh(2 * eta / unit) / np.arcsinh(2 / unit) + 0.6 * eta
+
+
 def _stretch_near_zero(ax: Axes, unit: float) -> None:
     """An eta axis that is logarithmic from `unit` up, yet leaves room between PLS and PCR."""
-
-    def forward(eta: np.ndarray) -> np.ndarray:
-        return np.arcsinh(2 * eta / unit) / np.arcsinh(2 / unit) + 0.6 * eta
-
     half = np.geomspace(unit / 100, 100, 2000)
     grid = np.concatenate([-half[::-1], [0], half])
-    ax.set_xscale("function", functions=(forward, lambda x: np.interp(x, forward(grid), grid)))
+    forward = partial(_stretched, unit)  # unlike a local function, this pickles with the figure
+    ax.set_xscale("function", functions=(forward, partial(np.interp, xp=forward(grid), fp=grid)))
     powers, ticks = 10.0 ** np.arange(-1, round(np.log10(unit)) - 1, -1), [1.0, 0.5]
     for power in powers:  # as many as have room for their labels
         here, last = forward(np.array([power, ticks[-1]]))
-        ticks += [power] * int(min(here, last - here) > 0.16)
+        if min(here, last - here) > 0.16:
+            ticks.append(power)
     ticks = [0, *ticks[::-1]]
     ax.set_xticks(powers, [""] * len(powers), minor=True)
     ax.set_xticks(ticks, [number(tick) for tick in ticks])
@@ -96,11 +99,12 @@ def plot_formulas(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax : matplotlib Axes, optional
     """
     formulas, methods = table.index.unique(0), table.index.unique(1)
+    labels = canvas.plain_all(formulas)
     with canvas.axes(ax) as ax:
         for i, (name, color, marker) in enumerate(
             zip(formulas, cycle(canvas.COLORS), cycle("os^Dv"))
         ):
-            rows, label = table.loc[name].reindex(methods), canvas.plain(name)
+            rows, label = table.loc[name].reindex(methods), labels[i]
             x = np.arange(len(methods)) + 0.6 * ((i + 0.5) / len(formulas) - 0.5)
             ax.errorbar(x, rows["rmsep"], rows["se"], fmt=marker, color=color, label=label)
         low, high = table["rmsep"].min(), table["rmsep"].max()

@@ -33,7 +33,7 @@ def _position(fit: Fit, Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """T² and Q, each (m,)."""
     problem = fit.problem
     scores = Z @ fit.directions.T
-    t2 = scores**2 @ (problem.mass / fit.squares) * (1 - problem.intercept / problem.n)
+    t2 = scores**2 @ (problem.mass / fit.squares) * (problem.dof / problem.n)
     rests = (piece - piece @ fit.directions.T @ fit.loadings for piece in _pieces(Z))
     q = np.concatenate([np.vecdot(rest, rest) for rest in rests])
     q[q <= 1e-20 * problem.x_squares.sum() / problem.mass] = 0.0  # the factors span everything
@@ -44,15 +44,17 @@ def distances(fit: Fit, level: float, new: np.ndarray | None = None) -> Distance
     """For the training rows or for `new` rows of Z, with limits that `level` of them stay under."""
     from scipy.special import betaincinv, fdtri
 
-    problem, (t2, q) = fit.problem, _position(fit, fit.problem.Z)
-    k, dof, centre = len(fit.squares), problem.n - problem.intercept, problem.intercept / problem.n
+    problem, (t2, q) = fit.problem, _position(fit, fit.problem.rows.Z)
+    k, dof, centre = len(fit.squares), problem.dof, problem.projected / problem.n
     if new is None:
         share = betaincinv(k / 2, (dof - k) / 2, level) if 0 < k < dof else np.nan
         return Distances(t2, float(dof * (1 - centre) * share), q, _chi_square_limit(q, level))
     limit = (1 + centre) * k * dof / (dof - k + 1) * fdtri(k, dof - k + 1, level) if k else np.nan
     # The loadings were fitted to the training rows, which therefore lie too close. These are the
     # distances that they would have if each were left out of that regression.
-    slack = 1 - problem.weights / problem.mass * (problem.intercept + t2 / (1 - centre))
+    slack = (
+        1 - problem.rows.base_leverages - problem.rows.weights / problem.mass * t2 / (1 - centre)
+    )
     q_limit = _chi_square_limit(q / np.maximum(slack, 1e-8) ** 2, level)
     t2, q = _position(fit, new)
     return Distances(t2, float(limit), q, q_limit)
@@ -70,22 +72,25 @@ def _chi_square_limit(q: np.ndarray, level: float) -> float:
 
 
 def influence(
-    linear: Linearised, residuals: np.ndarray, new: np.ndarray | None = None
+    linear: Linearised, residuals: np.ndarray, new: tuple[np.ndarray, np.ndarray] | None = None
 ) -> Influence:
-    """For the training rows, or for `new` rows of Z as if each were added at weight 1."""
-    problem, noise = linear.problem, np.diag(linear.noise)
-    weights = problem.weights[:, None] if new is None else np.ones((len(new), 1))
-    parts = []
-    for piece in _pieces(problem.Z if new is None else new):
-        u = problem.spectrum.coordinates(piece)
-        parts.append((linear.leverages(u), linear.variances(u), linear.covariances_with_own(u)))
+    """For the training rows, or for `new` rows of Z and Q as if each were added at weight 1."""
+    problem, variability = linear.problem, linear.independent
+    noise, (Z, Q) = np.diag(variability.noise), new or (problem.rows.Z, problem.rows.Q)
+    weights = problem.rows.weights[:, None] if new is None else np.ones((len(Z), 1))
+    parts, pieces = [], _pieces(Z)
+    for piece, on_q in zip(pieces, np.array_split(Q, len(pieces)), strict=True):
+        u = linear.coordinates(piece, on_q)
+        parts.append(
+            (linear.leverages(u), variability.variances(u), linear.covariances_with_own(u))
+        )
     leverage, of_fit, shared = map(np.concatenate, zip(*parts, strict=True))
     of_noise = noise / weights
     of_residual = of_noise + of_fit - (2 * shared if new is None else 0)
     # A row that is fitted exactly whatever its response has no residual to judge.
     of_residual[~(of_residual > 1e-9 * of_noise) | (noise == 0)] = np.nan
     studentized = residuals / np.sqrt(of_residual)
-    terms = linear.df_model + problem.intercept
+    terms = problem.n - linear.df_resid
     with np.errstate(divide="ignore", invalid="ignore"):
         cooks = studentized**2 * of_fit / (of_residual if new is None else of_noise) / terms
     return Influence(leverage * weights[:, 0], studentized, cooks)

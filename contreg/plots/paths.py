@@ -7,20 +7,18 @@ every path is drawn with a gap there.
 from __future__ import annotations
 
 from itertools import cycle
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
-from contreg.report import canvas
-from contreg.report.scales import ContinuumScale
-from contreg.report.subject import Subject
-from contreg.report.table import count
-
-if TYPE_CHECKING:
-    from contreg.results.trace import Trace
+from contreg.core.parameter import DELTA
+from contreg.plots import canvas
+from contreg.plots.scales import ContinuumScale
+from contreg.plots.subject import Subject
+from contreg.report.wording import count
+from contreg.results.trace import Trace
 
 _PATHS = 80
 
@@ -57,13 +55,16 @@ def trace(subject: Subject, ax: Axes) -> None:
     else:
         shown = np.argsort(-np.nanmean(np.abs(slopes), axis=0))[:_PATHS]
         named = np.sort(shown[: len(canvas.COLORS)])
-        for j, color in zip(named, canvas.COLORS, strict=False):
-            ax.plot(x, slopes[:, j], color=color, label=canvas.plain(scale.names[j], 20))
+        labels = canvas.plain_all(scale.names[named], 20)
+        for j, label, color in zip(named, labels, canvas.COLORS, strict=False):
+            ax.plot(x, slopes[:, j], color=color, label=label)
         ax.plot(x, slopes[:, shown[len(named) :]], color=canvas.PALE, linewidth=0.8, zorder=0.5)
     ax.axhline(0, **canvas.GUIDE)
     ax.set_ylabel(subject.slope_label)
-    notes = [count(path.deltas.shape[1], "factor")] * (path.parameter == "gamma")
-    notes += [f"{len(shown)} of {p:,} predictors"] * (len(shown) < p)
+    ncomp = path.deltas.shape[1]
+    notes = [count(ncomp, "factor")] if subject.fit.analysis.fit.method.max_ncomp(1) > 1 else []
+    if len(shown) < p:
+        notes.append(f"{len(shown)} of {p:,} predictors")
     canvas.remark(ax, "; ".join(notes))
     canvas.legend(ax, outside=not scale.spectrum)
 
@@ -72,7 +73,9 @@ def delta(subject: Subject, ax: Axes) -> None:
     """Each factor's ridge constant against gamma."""
     path = subject.fit.trace()
     deltas = path.deltas.to_numpy()
-    if path.parameter != "gamma" or not np.any(np.isfinite(deltas) & (deltas > 0)):
+    if subject.fit.analysis.fit.method.parameter.has_units or not np.any(
+        np.isfinite(deltas) & (deltas > 0)
+    ):
         raise ValueError(
             "This plot needs a fit whose gamma sets its delta, and ridge, a fixed delta and power "
             "regression have none. Use plot('trace'), or cr() with a gamma."
@@ -83,7 +86,7 @@ def delta(subject: Subject, ax: Axes) -> None:
     for k, color in zip(factors, cycle(canvas.COLORS)):
         ax.plot(x, _drawn(path, scale(deltas[:, k - 1]), rows), color=color, label=f"Factor {k}")
     ax.axhline(float(scale(np.inf)), **canvas.FAINT)
-    scale.label(ax.yaxis, "delta")
+    scale.label(ax.yaxis, DELTA)
     canvas.remark(ax, "δ passes through infinity at PLS")
     canvas.legend(ax, outside=True)
 
@@ -112,12 +115,13 @@ def _eventful(path: Trace, own: float) -> np.ndarray:
 
 def _along(subject: Subject, path: Trace, ax: Axes) -> tuple[np.ndarray, np.ndarray]:
     """Set up the x axis and mark the model and the jumps. Return positions, and their rows."""
-    own = getattr(subject.fit, path.parameter)
+    method = subject.fit.analysis.fit.method
+    own = float(method.values[0])
     values, rows = path.params.index.to_numpy(), _eventful(path, own)
     scale = ContinuumScale(np.append(values[rows], own))
-    scale.label(ax.xaxis, path.parameter)
+    scale.label(ax.xaxis, method.parameter)
     if subject.fit.ncomp:
         ax.axvline(float(scale(own)), linestyle="--", label="this model", **canvas.GUIDE)
-    for i, place in enumerate(scale(path.jumps["gamma"].to_numpy())):
+    for i, place in enumerate(scale(path.jumps[path.parameter].to_numpy())):
         ax.axvline(place, linestyle=":", label=None if i else "jump", **canvas.GUIDE)
     return _drawn(path, scale(values), rows), rows

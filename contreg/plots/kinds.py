@@ -4,36 +4,38 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from difflib import get_close_matches
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from contreg.report import canvas, continuum, errors, factors, rows, variables
-from contreg.report.subject import Options, Subject
+from contreg.hints import did_you_mean
+from contreg.plots import canvas, errors, maps, paths, profiles, residuals
+from contreg.plots.subject import PlotOptions, Subject
+from contreg.results.result import Result
 
 KINDS: dict[str, tuple[Callable[[Subject, Axes], None], set[str]]] = {
     "validation": (errors.validation, {"response"}),
     "surface": (errors.surface, {"response"}),
-    "coefficients": (variables.coefficients, {"response", "bands", "standardize"}),
-    "prediction": (rows.prediction, {"response", "color"}),
-    "residuals": (rows.residuals, {"response", "color"}),
-    "qq": (rows.qq, {"response"}),
-    "scores": (factors.scores, {"response", "factors", "color"}),
-    "loadings": (variables.loadings, {"factors"}),
-    "biplot": (factors.biplot, {"factors", "color"}),
-    "correlation": (factors.correlation, {"factors"}),
-    "vip": (variables.vip, {"response"}),
-    "shrinkage": (continuum.shrinkage, {"response"}),
-    "outliers": (rows.outliers, {"response", "color"}),
-    "trace": (continuum.trace, {"response", "standardize"}),
-    "delta": (continuum.delta, {"factors"}),
+    "coefficients": (profiles.coefficients, {"response", "bands", "standardize"}),
+    "prediction": (residuals.prediction, {"response", "color"}),
+    "residuals": (residuals.residuals, {"response", "color"}),
+    "qq": (residuals.qq, {"response"}),
+    "scores": (maps.scores, {"response", "factors", "color"}),
+    "loadings": (profiles.loadings, {"factors"}),
+    "biplot": (maps.biplot, {"factors", "color"}),
+    "correlation": (maps.correlation, {"factors"}),
+    "vip": (profiles.vip, {"response"}),
+    "shrinkage": (paths.shrinkage, {"response"}),
+    "outliers": (residuals.outliers, {"response", "color"}),
+    "trace": (paths.trace, {"response", "standardize"}),
+    "delta": (paths.delta, {"factors"}),
 }
 _PANELS = ("validation", "coefficients", "prediction", "residuals")
 
 
-def plot(subject: Subject, kind: str | None, ax: Axes | None) -> Axes | Figure:
+def plot(fit: Result, kind: str | None, ax: Axes | None, options: PlotOptions) -> Axes | Figure:
     """Check the request, and draw."""
+    subject = Subject(fit, options)
     if kind is None or kind == "overview":
         if ax is not None:
             raise ValueError(
@@ -43,8 +45,7 @@ def plot(subject: Subject, kind: str | None, ax: Axes | None) -> Axes | Figure:
         _check(subject, "overview", set().union(*(KINDS[panel][1] for panel in _PANELS)))
         return _overview(subject)
     if not isinstance(kind, str) or kind not in KINDS:
-        nearest = get_close_matches(str(kind).lower(), ["overview", *KINDS], 1)
-        hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+        hint = did_you_mean(str(kind), ["overview", *KINDS])
         raise ValueError(f"kind={kind!r} is not a plot.{hint} Choose from {', '.join(KINDS)}.")
     draw, takes = KINDS[kind]
     _check(subject, kind, takes)
@@ -54,7 +55,7 @@ def plot(subject: Subject, kind: str | None, ax: Axes | None) -> Axes | Figure:
 
 
 def _check(subject: Subject, kind: str, takes: set[str]) -> None:
-    for name, value in zip(Options._fields, subject.options, strict=True):
+    for name, value in zip(PlotOptions._fields, subject.options, strict=True):
         if value is not None and name not in takes:
             users = ", ".join(other for other, (_, options) in KINDS.items() if name in options)
             raise ValueError(f"{name}= does nothing in the {kind} plot. It is for {users}.")
@@ -67,5 +68,5 @@ def _overview(subject: Subject) -> Figure:
         for kind, ax in zip(_PANELS, figure.subplots(2, 2).flat, strict=True):
             KINDS[kind][0](subject, canvas.tidy(ax))
             ax.set_title(kind.capitalize(), loc="left", y=1, fontsize="medium", fontweight="bold")
-        figure.suptitle(canvas.plain(f"{subject.choice().title}: {subject.sample.formula}", 100))
+        figure.suptitle(canvas.plain(f"{subject.choice.title}: {subject.sample.formula}", 100))
     return figure

@@ -1,0 +1,91 @@
+"""Nested cross-validation, which redoes the whole selection in each outer training set.
+
+The error of the model that won a search is too flattering to report. The remedy is to treat the
+search as part of the method, and to run all of it on other rows.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from contreg.core.problem import Problem
+from contreg.core.splits import Splits
+from contreg.core.training import Trainer
+from contreg.progress import track
+from contreg.validation.folds import Folds, Pairs, Scheme
+from contreg.validation.request import Request
+from contreg.validation.study import Study
+from contreg.validation.tuning import Tuning
+
+
+@dataclass(frozen=True)
+class Nested:
+    """What each outer training set chose, and how that predicted the rows it never saw."""
+
+    errors: np.ndarray  # (E, q) observed minus predicted, for each entry of the outer splits
+    baseline: np.ndarray  # (E, q) the same for the zero-factor models
+    values: np.ndarray  # (F,) of the parameter that was searched
+    ncomps: np.ndarray  # (F,)
+
+
+def ignores_order(scheme: Scheme) -> bool:
+    """Whether the folds imply nothing about which rows belong together."""
+    if isinstance(scheme, Folds):
+        return scheme.kind in ("random", "stratified")
+    return isinstance(scheme, str)
+
+
+def nested(tuning: Tuning, outer: Splits) -> Nested:
+    """Choose and fit within each outer training set."""
+    study, Y = tuning.study, tuning.study.trainer.shared[1]
+    errors, baseline, values, ncomps = [], [], [], []
+    for fold in track(range(len(outer)), len(outer), "Nested validation", study.progress):
+        train, test = outer.train(fold), outer.test(fold)
+        trainer, training = study.trainer.within(train)
+        part = _study_of(study, trainer, train)
+        inner = Tuning(part.for_a_search(), _within_reach(tuning.request, part.problem))
+        errors.append(Y[test] - training.predict(inner.fit.slopes, test))
+        baseline.append(Y[test] - training.predict(0 * inner.fit.slopes, test))
+        values.append(inner.labels[inner.choice[0]])
+        ncomps.append(inner.choice[1])
+    return Nested(np.vstack(errors), np.vstack(baseline), np.array(values), np.array(ncomps))
+
+
+def _study_of(study: Study, trainer: Trainer, rows: np.ndarray) -> Study:
+    """The study that these rows alone would have given."""
+    groups = None if study.groups is None else study.groups[rows]
+    scheme = _scheme_of(study, rows, len(rows if groups is None else np.unique(groups)))
+    return Study(trainer, scheme, groups, study.seed, progress=False)
+
+
+def _scheme_of(study: Study, rows: np.ndarray, units: int) -> Scheme:
+    scheme = study.scheme
+    if isinstance(scheme, Folds):
+        return replace(scheme, k=min(scheme.k, units))
+    if not isinstance(scheme, np.ndarray | Pairs):
+        return scheme
+    # Folds that were given row by row are kept, less the rows that are gone.
+    splits = study.splits
+    pairs = [
+        (np.flatnonzero(np.isin(rows, splits.train(f))), np.flatnonzero(np.isin(rows, test)))
+        for f, test in enumerate(np.split(splits.rows, splits.starts[1:-1]))
+    ]
+    usable = tuple((train, test) for train, test in pairs if len(train) and len(test))
+    if not usable:
+        raise ValueError(
+            f"An outer training set lies within one of the model's {study.description}, so nothing "
+            "can be chosen in it. Give nested_cv other folds, or fit with more folds."
+        )
+    return Pairs(usable)
+
+
+def _within_reach(request: Request, problem: Problem) -> Request:
+    """Fewer rows may have a lower rank or a larger eigenvalue. Take the limit, as a fold does."""
+    if request.ncomp is not None and np.min(request.ncomp) > problem.rough_spectrum.rank:
+        request = replace(request, ncomp=problem.rough_spectrum.rank)
+    if request.values is not None:
+        values = request.parameter.within_reach(np.asarray(request.values), problem)
+        request = replace(request, values=values if values.ndim else float(values))
+    return request

@@ -1,0 +1,1 @@
+"""One function for each kind of plot. Only this package imports matplotlib."""

@@ -1,0 +1,126 @@
+"""The record behind a result: its data, its tuning, and what is worked out from them on demand."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from contreg.core.fit import Fit
+from contreg.core.problem import Problem
+from contreg.formula import Design, ModelFrame
+from contreg.inference.anchor import Anchor, make_anchor
+from contreg.inference.band import Band, make_band, typical_variance
+from contreg.inference.crossfits import CrossFits
+from contreg.inference.identified import Standardised
+from contreg.inference.linearised import Linearised
+from contreg.inference.variability import around
+from contreg.results.labels import Labelled, by_response
+from contreg.results.predictor import Equation, Targets, terms_of
+from contreg.validation.study import Study
+from contreg.validation.tuning import Tuning
+
+RESAMPLES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """A fit with its training data. It is a `Predictor`."""
+
+    frame: ModelFrame
+    tuning: Tuning
+    notes: tuple[str, ...] = ()  # what was ambiguous in the data
+
+    @property
+    def design(self) -> Design:
+        return self.frame.design
+
+    @property
+    def study(self) -> Study:
+        return self.tuning.study
+
+    @property
+    def problem(self) -> Problem:
+        return self.tuning.problem
+
+    @property
+    def fit(self) -> Fit:
+        return self.tuning.fit
+
+    @cached_property
+    def terms(self) -> pd.Index:
+        return terms_of(self.design)
+
+    def by_term(self, values: np.ndarray) -> Labelled:
+        return by_response(values, self.terms, self.design.responses)
+
+    def by_predictor(self, values: np.ndarray) -> Labelled:
+        return by_response(values, self.design.predictors, self.design.responses)
+
+    def by_row(self, values: np.ndarray) -> Labelled:
+        return by_response(values, self.frame.index, self.design.responses)
+
+    @cached_property
+    def equation(self) -> Equation:
+        fit, model = self.fit, self.fit.equation
+        return Equation(
+            title=fit.method.title,
+            gamma=fit.gamma,
+            delta=fit.delta,
+            eta=fit.eta,
+            ncomp=fit.ncomp,
+            x_mean=self.problem.units.x_mean,
+            y_mean=model[:, 0],
+            slopes=model[:, 1:].T,
+            directions=fit.rotations,
+        )
+
+    @cached_property
+    def linear(self) -> Linearised:
+        return Linearised(self.tuning)
+
+    @cached_property
+    def standardised(self) -> Standardised:
+        return Standardised(self.problem)
+
+    @cached_property
+    def band(self) -> Band:
+        return make_band(self.linear)
+
+    @cached_property
+    def anchor(self) -> Anchor | None:
+        return make_anchor(self.linear)
+
+    @property
+    def typical_weight(self) -> float:
+        return 1 / typical_variance(self.problem)
+
+    def own_rows(self) -> Targets:
+        return Targets(None, self.problem.centred()[0], self.frame.index, self.problem.rows.weights)
+
+    @cached_property
+    def _left_out_fits(self) -> CrossFits:
+        return CrossFits.of(self.study, self.fit, self.study.leave_out(RESAMPLES))
+
+    @cached_property
+    def _fold_fits(self) -> CrossFits:
+        return CrossFits.of(self.study, self.fit, self.study.splits)
+
+    def limits(self, targets: Targets, fit: np.ndarray, level: float, method: str) -> np.ndarray:
+        if method == "linear":
+            linear = self.linear
+            rows = linear.coordinates(*self.problem.units.convert(targets.centred))
+            variances = linear.variability.variances(rows)
+            if targets.weights is not None:
+                variances += np.diag(linear.independent.noise) / targets.weights[:, None]
+            return around(fit, np.sqrt(variances), level, linear.variability.dof)
+        if targets.weights is None:
+            raise ValueError(
+                f"method={method!r} gives intervals for a new response, not for the mean. "
+                "Use interval='prediction', or method='calibrated' or 'linear'."
+            )
+        fits = self._left_out_fits if method == "jackknife+" else self._fold_fits
+        limits = fits.limits(targets.data, targets.centred, targets.weights, level)
+        return limits + self.problem.units.y_mean
