@@ -200,7 +200,13 @@ def lsrr(
 
 @takes_common()
 def ridge(
-    formula: str, data: Any, delta: Grid = None, *, eta: Grid = None, **common: Unpack[Common]
+    formula: str,
+    data: Any,
+    delta: Grid = None,
+    *,
+    eta: Grid = None,
+    df: Grid = None,
+    **common: Unpack[Common],
 ) -> Result:
     """Ridge regression: slopes (X'X + delta I)^-1 X'y, with no penalty on the intercept.
 
@@ -213,6 +219,8 @@ def ridge(
         None searches a default grid.
     eta : float or sequence, optional
         Give delta as delta / (2 delta + largest eigenvalue), from 0 to 0.5.
+    df : float or sequence, optional
+        Give delta by the effective degrees of freedom of the slopes on all rows, up to the rank.
     **common
 
     Returns
@@ -226,7 +234,7 @@ def ridge(
     >>> fit.cv.rmsep[1].round(4).tolist()
     [2.7212, 2.6766, 2.6976]
     """
-    name, values = the_one_given(delta=delta, eta=eta)
+    name, values = the_one_given(delta=delta, eta=eta, df=df)
     return run(formula, data, Ridge(UNSET), name, values, 1, common)
 
 

@@ -12,7 +12,7 @@ from typing import Any, Literal, TypedDict, TypeVar, cast
 
 import numpy as np
 
-from contreg.core.scaling import UNSCALED, Automatic, Scaling
+from contreg.core.scaling import Automatic, Scaling
 from contreg.formula import ModelFrame, capture, model_frame
 from contreg.hints import did_you_mean
 from contreg.progress import Mode
@@ -27,6 +27,7 @@ class Common(TypedDict, total=False):
     """`Options` as editors and type checkers need them."""
 
     scale: bool | Literal["auto", "once"]
+    scale_y: bool
     cv: str | int | Folds | Splitter | Iterable[Any]
     groups: str | Iterable[Any] | None
     select: Select
@@ -47,6 +48,9 @@ class Options:
         default search and no delta is given: that is, where rows outnumber predictors and their
         spreads differ over tenfold. It never scales the channels of a spectrum. Slopes are always
         reported in the data's units.
+    scale_y : bool
+        Let several responses count alike, whatever their units: in the factors, anew in each
+        fold, and in pooled errors. All figures for one response stay in its own units.
     cv : "auto", "loo", int, array, `folds` or scikit-learn splitter
         A number means that many random folds, and an array has each row's fold. A list of
         (train, test) positions works too.
@@ -54,11 +58,13 @@ class Options:
         of a measured row in one fold.
     groups : column name or array, optional
         Rows of a group, such as replicates, stay in one fold, and errors are cluster-robust.
-    select : {"auto", "one-se", "min", "gcv"}
+    select : {"auto", "one-se", "one-se-delta", "min", "gcv", "hkb", "lw"}
         "one-se" takes the fewest factors whose MSEP is within one standard error of the overall
         minimum, then the best value for that number. "auto" does so on a grid; on one curve it
         allows half a standard error of the paired difference. Under both, zero factors win only
-        at the minimum. "min" takes the minimum. "gcv" is for ridge.
+        at the minimum. "one-se-delta" takes the largest delta within one standard error, and "min"
+        the minimum. Ridge also has generalised cross-validation, and the formulas of Hoerl,
+        Kennard and Baldwin and of Lawless and Wang.
     weights : column name, expression or array, optional
         For the slopes, weight 2 is a repeated row and 0 an absent one.
     subset : boolean mask or expression, optional
@@ -74,6 +80,7 @@ class Options:
     """
 
     scale: bool | Literal["auto", "once"] = "auto"
+    scale_y: bool = False
     cv: Any = "auto"
     groups: Any = None
     select: Select = "auto"
@@ -91,6 +98,8 @@ class Options:
             if not (is_a_word or isinstance(value, bool | np.bool_)):
                 listed = " or ".join(map(repr, words))
                 raise ValueError(f"{name}={value!r} is not True, False, {listed}.")
+        if not isinstance(self.scale_y, bool | np.bool_):
+            raise ValueError(f"scale_y={self.scale_y!r} is not True or False.")
         if not isinstance(self.seed, int | np.integer) or self.seed < 0:
             raise ValueError(f"seed={self.seed!r} is not a whole number of 0 or more.")
 
@@ -108,9 +117,10 @@ class Options:
 
     def scaling(self, request: Request, channels: np.ndarray | None = None) -> Scaling:
         """`channels` (p,) marks the predictors that their names show to be a spectrum."""
-        if self.scale == "auto":
-            return Automatic(channels=channels) if request.leaves_the_scale_open else UNSCALED
-        return Scaling(scales=bool(self.scale), anew=bool(self.scale) and self.scale != "once")
+        if self.scale == "auto" and request.leaves_the_scale_open:
+            return Automatic(channels=channels, responses=self.scale_y)
+        scales = self.scale != "auto" and bool(self.scale)
+        return Scaling(scales, anew=scales and self.scale != "once", responses=self.scale_y)
 
 
 def takes_common(**own_defaults: Any) -> Callable[[F], F]:

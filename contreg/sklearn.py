@@ -38,7 +38,7 @@ class ContinuumRegressor(
 
     Parameters
     ----------
-    gamma, ncomp, delta, eta, deflate, scale, cv, select, seed
+    gamma, ncomp, delta, eta, deflate, scale, scale_y, cv, select, seed
         As for `contreg.cr`: a number is fixed, a sequence is searched by the estimator's own
         cross-validation, and None searches a default grid.
     fit_intercept : bool
@@ -70,6 +70,7 @@ class ContinuumRegressor(
         eta: Grid = None,
         deflate: bool = False,
         scale: Any = "auto",
+        scale_y: bool = False,
         fit_intercept: bool = True,
         cv: Any = "auto",
         select: Select = "auto",
@@ -81,6 +82,7 @@ class ContinuumRegressor(
         self.eta = eta
         self.deflate = deflate
         self.scale = scale
+        self.scale_y = scale_y
         self.fit_intercept = fit_intercept
         self.cv = cv
         self.select = select
@@ -97,7 +99,7 @@ class ContinuumRegressor(
         name, values = the_one_given(gamma=self.gamma, delta=self.delta, eta=self.eta)
         method = continuum_method(name, self.deflate)
         request = make_request(method, name, values, self.ncomp, self.select)
-        options = Options(scale=self.scale, seed=self.seed, progress=False)
+        options = Options(scale=self.scale, scale_y=self.scale_y, seed=self.seed, progress=False)
 
         features, targets = validate_data(
             self,

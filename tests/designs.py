@@ -66,7 +66,7 @@ def repeated(rng, n):
 KINDS = [one_factor, balanced, crossed, factorial, indicators, mixed, repeated]
 
 
-def worst_gap(seed, largest=200):
+def worst_gap(seed, largest=200, checked=30):
     """The design's description, and how far its held-out predictions are from refits, in SDs."""
     rng = np.random.default_rng(seed)
     kind, name = KINDS[seed % len(KINDS)], list(METHODS)[seed % len(METHODS)]
@@ -87,7 +87,7 @@ def worst_gap(seed, largest=200):
     fit = method(data, ncomp=ncomp, weights=weights, cv="loo" if rng.random() < 0.7 else 4)
     worst, found = 0.0, fit.cv.predictions.to_numpy()
     splits = splits_of(fit)
-    for fold in rng.permutation(len(splits))[:30]:
+    for fold in rng.permutation(len(splits))[:checked]:
         train, test = splits[fold]
         refit = partial(method, data.iloc[train], weights=weights[train])
         rank = cr(formula, data.iloc[train], 0, 0).rank

@@ -49,11 +49,8 @@ def from_digests(
     """The problem of all the folds, whose last q columns are responses, and each row's fold."""
     parts = [fold.stand_ins() for fold in folds]
     rows, weights = map(np.concatenate, zip(*parts, strict=True))
-    tally = Tally(
-        sum(fold.tally.count for fold in folds),
-        sum(fold.tally.mass for fold in folds),
-        min(fold.tally.lightest for fold in folds),
-    )
     X, Y = np.ascontiguousarray(rows[:, :-q]), rows[:, -q:]
     labels = np.repeat(np.arange(len(folds)), [len(part[1]) for part in parts])
-    return prepare(X, Y, weights, projection, scaling, tally=tally), labels
+    count = sum(fold.tally.count for fold in folds)
+    lightest = np.array([fold.tally.lightest for fold in folds])[labels]
+    return prepare(X, Y, weights, projection, scaling, count=count, lightest=lightest), labels

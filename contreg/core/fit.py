@@ -97,7 +97,7 @@ class Fit:
         batch = Batch.of(self.problem, y)
         if not self.ncomp:
             return np.zeros_like(batch.y)
-        return self.method.path(batch, self.ncomp).fitted()[:, 0]
+        return self.method.fits(batch, self.ncomp).fitted()[:, 0]
 
     @cached_property
     def is_projection(self) -> bool:
@@ -142,7 +142,7 @@ def fit(problem: Problem, method: Method, ncomp: int) -> Fit | None:
     elif ncomp > problem.spectrum.rank:
         return None
     else:
-        spectrum, path = problem.spectrum, method.path(Batch.of(problem), ncomp)
+        spectrum, path = problem.spectrum, method.fits(Batch.of(problem), ncomp)
         scores, loadings = method.factors(path, spectrum.lam)
         directions, slopes = spectrum.slopes(scores), spectrum.slopes(path.fitted()[0, 0]).T
         deltas = np.array(path.deltas[0, 0])

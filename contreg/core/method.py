@@ -18,18 +18,20 @@ class Batch:
     """B regression problems on their principal axes. Lower ranks are padded with zeros."""
 
     lam: np.ndarray  # (B, r) eigenvalues of Z'WZ, falling
-    y: np.ndarray  # (B, q, r) responses on the left singular vectors
-    squares: np.ndarray  # (B,) total sum of squares of the responses
+    y: np.ndarray  # (B, q, r) responses on the left singular vectors, in units of `y_unit`
+    y_unit: np.ndarray  # (B, q)
+    squares: np.ndarray  # (B,) total sum of squares of the responses, in those units
     divisor: np.ndarray  # (B,) the n - 1 of a variance
 
     @classmethod
-    def of(cls, problem: Problem, y: np.ndarray | None = None) -> Batch:
+    def of(cls, problem: Problem, y: np.ndarray | None = None, rough: bool = False) -> Batch:
         """The problem itself, or its predictors with each of other responses y (B, q, r)."""
-        lam, own = problem.spectrum.lam, problem.spectrum.y
-        y = own[None] if y is None else y
-        squares = problem.y_squares.sum() - np.sum(own**2) + np.sum(y**2, axis=(1, 2))
+        spectrum, unit = problem.rough_spectrum if rough else problem.spectrum, problem.y_unit
+        y = spectrum.y[None] if y is None else y
+        squares = problem.y_squares - np.vecdot(spectrum.y, spectrum.y) + np.vecdot(y, y)
+        lam, units = np.tile(spectrum.lam, (len(y), 1)), np.tile(unit, (len(y), 1))
         divisor = np.full(len(y), problem.tally.divisor)
-        return cls(np.tile(lam, (len(y), 1)), y, squares, divisor)
+        return cls(lam, y / unit[:, None], units, squares @ unit**-2, divisor)
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,10 @@ class Method(ABC):
     # The ways to set it. `values` are in terms of the first.
     parameters: ClassVar[tuple[Parameter, ...]] = (GAMMA,)
     on_the_continuum: ClassVar[bool] = False  # whether gamma and delta are two ways to set it
-    own_rules: ClassVar[tuple[str, ...]] = ()  # values of `select` that need no folds
+    # Values of `select` that need no folds: those that estimate the error at each value of the
+    # grid, and those that give a value outright.
+    own_rules: ClassVar[tuple[str, ...]] = ()
+    own_formulas: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def path(self, batch: Batch, ncomp: int) -> Path:
@@ -82,6 +87,11 @@ class Method(ABC):
     @abstractmethod
     def title(self) -> str:
         """The method's name."""
+
+    def fits(self, batch: Batch, ncomp: int) -> Path:
+        """The `path` in the responses' own units."""
+        path = self.path(batch, ncomp)
+        return replace(path, loadings=path.loadings * batch.y_unit[:, None, None])
 
     @property
     def parameter(self) -> Parameter:
@@ -106,6 +116,10 @@ class Method(ABC):
     def own_errors(self, rule: str, problem: Problem) -> np.ndarray:
         """(G,) the mean squared errors that one of `own_rules` estimates."""
         raise ValueError(f"{rule.upper()} is for ridge only, and this is {self.title.lower()}.")
+
+    def own_value(self, formula: str, problem: Problem) -> float:
+        """The value that one of `own_formulas` gives."""
+        raise ValueError(f"{formula.upper()} is for ridge only, and this is {self.title.lower()}.")
 
     def factors(self, path: Path, lam: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The unit scores (K, r) and loadings (K, q) by which a single fit is described."""

@@ -19,6 +19,7 @@ class Observations:
     Y: np.ndarray  # (n, q) responses
     Q: np.ndarray  # (n, f) what was projected out, orthonormal under the weights
     weights: np.ndarray  # (n,)
+    lightest: np.ndarray  # (n,) the smallest weight among the rows that each one stands for
 
     def __len__(self) -> int:
         return len(self.weights)

@@ -62,6 +62,28 @@ class _Eta(Parameter):
         return delta_of(values, problem.rough_spectrum.largest)
 
 
+class _DegreesOfFreedom(Parameter):
+    """The trace of ridge's hat matrix, sum(lam / (lam + delta)), which falls as delta rises."""
+
+    def convert(self, values: np.ndarray, problem: Problem) -> np.ndarray:
+        spectrum = problem.rough_spectrum
+        if values.max() > spectrum.rank:
+            raise ValueError(
+                f"df={values.max():g} is too large: least squares has {spectrum.rank}, the rank of "
+                f"the predictors. Use df={spectrum.rank} or less."
+            )
+        low, high = np.full((2, len(values)), np.log(spectrum.largest) + np.array([[-150], [50]]))
+        for _ in range(60):  # halvings, down to rounding error
+            middle = (low + high) / 2
+            kept = spectrum.lam / (spectrum.lam + np.exp(middle)[:, None])
+            too_free = kept.sum(axis=1) > values
+            low, high = np.where(too_free, middle, low), np.where(too_free, high, middle)
+        return np.select([values == spectrum.rank, values == 0], [0.0, np.inf], np.exp(high))
+
+    def within_reach(self, values: np.ndarray, problem: Problem) -> np.ndarray:
+        return np.minimum(values, problem.rough_spectrum.rank)
+
+
 def delta_of(eta: np.ndarray, largest: float) -> np.ndarray:
     """The delta at each eta, for this largest eigenvalue."""
     with np.errstate(divide="ignore"):
@@ -101,3 +123,4 @@ RIDGE_DELTA = replace(
 RIDGE_ETA = replace(
     ETA, high=0.5, meaning="0 to 0.5 for ridge; lsrr takes the rest", landmarks=((0, "OLS"),)
 )
+RIDGE_DF = _DegreesOfFreedom("df", "df", meaning="0 up to the rank of the predictors")

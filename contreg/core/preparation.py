@@ -32,7 +32,8 @@ def prepare(
     scaling: Scaling = UNSCALED,
     *,
     grain: np.ndarray | None = None,
-    tally: Tally | None = None,
+    count: int | None = None,
+    lightest: np.ndarray | None = None,
 ) -> Problem:
     """Make the problem of some rows.
 
@@ -46,11 +47,13 @@ def prepare(
         Without an intercept nothing is centred, and scaling uses the root mean square.
     grain : (p,) array, optional
         The rounding error of each column's entries. By default it is read from their digits.
-    tally : Tally, optional
-        That of the rows which these stand in for.
+    count : int, optional
+    lightest : (n,) array, optional
+        If these rows stand for others: how many those are, and the smallest weight behind each.
     """
     every_weight = np.ones(len(X)) if weights is None else weights
-    tally = tally or Tally.of(every_weight)
+    lightest = every_weight if lightest is None else lightest
+    tally = Tally(count or len(X), float(every_weight.sum()), float(lightest.min()))
     rounding.check_weights(every_weight)
     x_mean, x_squares, grain = _centre_predictors(X, weights, projection, tally, grain)
 
@@ -74,7 +77,7 @@ def prepare(
     # The responses come last, by the same steps that serve for any others.
     nothing = np.empty(0)
     predictors = Problem(
-        Observations(X, nothing, Q, every_weight),
+        Observations(X, nothing, Q, every_weight, lightest),
         aside,
         tally,
         Units(projection, basis, x_mean, nothing, x_parts, nothing, x_scale),

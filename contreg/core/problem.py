@@ -118,6 +118,19 @@ class Problem:
         return min(self.dof, int(np.count_nonzero(self.x_squares)))
 
     @cached_property
+    def y_unit(self) -> np.ndarray:
+        """(q,) see `Scaling.response_units`."""
+        return self.scaling.response_units(self.y_squares, self.tally.divisor)
+
+    def pool(self, squares: np.ndarray) -> np.ndarray:
+        """The mean over the responses of their squared errors (..., q), each in its unit."""
+        return squares @ (self.y_unit**-2 / self.q)
+
+    def explainable(self, spectrum: Spectrum) -> np.ndarray:
+        """(r,) the pooled sum of squares of the responses that lies on each axis."""
+        return self.pool(spectrum.y.T**2)
+
+    @cached_property
     def deviations(self) -> np.ndarray:
         """The standard deviation (p,) of each predictor, in the data's units."""
         units, weights = self.units, self.rows.weights

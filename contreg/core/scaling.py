@@ -24,6 +24,7 @@ class Scaling:
     anew: bool = False  # whether each training set is scaled by itself
     channels: np.ndarray | None = None  # (p,) mask of the predictors that keep their unit
     reason: str = ""  # of an automatic decision
+    responses: bool = False  # whether several responses count alike, whatever their units
     decided_by: Automatic | None = None  # so that a nested search can decide again
 
     def settle(self, Z: np.ndarray, squares: np.ndarray) -> Scaling:
@@ -41,7 +42,19 @@ class Scaling:
 
     def in_training_sets(self) -> Scaling:
         """What is left to do for some of the rows, once all of them have been scaled."""
-        return self if self.anew else UNSCALED
+        return self if self.anew else self.of_responses_only()
+
+    def of_responses_only(self) -> Scaling:
+        return Scaling(responses=self.responses)
+
+    def response_units(self, squares: np.ndarray, divisor: np.ndarray | float) -> np.ndarray:
+        """The units (..., q) in which a method weighs responses that have these sums of squares.
+
+        The responses themselves stay in the data's units, and so does all that is reported.
+        """
+        if not self.responses or squares.shape[-1] == 1:
+            return np.ones(squares.shape)
+        return np.sqrt(np.where(squares > 0, squares / np.asarray(divisor)[..., None], 1.0))
 
 
 UNSCALED = Scaling()
@@ -52,7 +65,7 @@ class Automatic(Scaling):
     """Scale a tall table in mixed units. `channels` has those that are known by their names."""
 
     def settle(self, Z: np.ndarray, squares: np.ndarray) -> Scaling:
-        return replace(self._decide(Z, squares), decided_by=self)
+        return replace(self._decide(Z, squares), responses=self.responses, decided_by=self)
 
     def _decide(self, Z: np.ndarray, squares: np.ndarray) -> Scaling:
         spreads, varies = np.sqrt(squares), squares > 0

@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from contreg.core.preparation import prepare, with_responses
-from contreg.core.problem import Problem, Tally
+from contreg.core.problem import Problem
 from contreg.core.projection import Projection
-from contreg.core.scaling import UNSCALED, Scaling
+from contreg.core.scaling import Scaling
 
 Reader = Callable[[Any], np.ndarray]  # from the user's new data to its predictors (m, p)
 
@@ -98,17 +98,21 @@ class Trainer:
     ) -> Training:
         """With a `decider`, the rows decide for themselves whether they are scaled."""
         whole, (X, Y) = self.problem, self.shared
-        weights, projection = whole.rows.weights, whole.units.projection
+        weights, lightest, projection = (
+            whole.rows.weights,
+            whole.rows.lightest,
+            whole.units.projection,
+        )
         scaling, read, names = whole.scaling.in_training_sets(), None, self.names
         grain: np.ndarray | None = whole.grain
         if self.learn is not None:
             lesson = self.learn(rows if counts is None else rows.repeat(counts), whole.observed)
             X, read, scaling = self._as_all_rows_scale(lesson)
-            weights = weights if lesson.weights is None else lesson.weights
+            if lesson.weights is not None:
+                weights = lightest = lesson.weights
             projection, names, grain = lesson.projection, lesson.names, None
         elif decider is not None:
             X, grain = whole.centred()[0], whole.grain * whole.units.x_scale
-        lightest = float(weights[rows].min())
         weights = weights[rows] if counts is None else weights[rows] * counts
         problem = prepare(
             X[rows],
@@ -117,7 +121,7 @@ class Trainer:
             projection,
             decider or scaling,
             grain=grain,
-            tally=Tally(len(rows), float(weights.sum()), lightest),
+            lightest=lightest[rows],
         )
         return Training(problem, X, read, names)
 
@@ -125,7 +129,8 @@ class Trainer:
         """A lesson's predictors, its reader, and the scaling that is left to the training set."""
         scaling, same_columns = self.problem.scaling, list(lesson.names) == list(self.names)
         if not same_columns and scaling.channels is not None:
-            scaling = UNSCALED  # there is no telling which of these columns are channels
+            # There is no telling which of these columns are channels.
+            scaling = scaling.of_responses_only()
         if scaling.anew or not scaling.scales:
             return lesson.X, lesson.read, scaling
         unit = self.problem.units.x_scale
@@ -133,7 +138,11 @@ class Trainer:
             rows = self.problem.rows
             every_row = prepare(lesson.X.copy(), rows.Y, rows.weights, lesson.projection, scaling)
             unit = every_row.units.x_scale
-        return lesson.X / unit, partial(_read_scaled, lesson.read, unit), UNSCALED
+        return (
+            lesson.X / unit,
+            partial(_read_scaled, lesson.read, unit),
+            scaling.of_responses_only(),
+        )
 
     def within(self, rows: np.ndarray) -> tuple[Trainer, Training]:
         """The trainer that these rows alone would have given, and their training."""

@@ -171,8 +171,9 @@ def _matching_delta(fit: Fit, spectrum: Spectrum) -> float:
     """The constant at which ridge regression leaves the same residual sum of squares."""
     if not fit.ncomp:
         return np.inf
-    explained = np.sum(spectrum.y**2, axis=0)
-    excess = fit.residual_squares.sum() - (fit.problem.y_squares.sum() - explained.sum())
+    problem = fit.problem
+    explained = problem.explainable(spectrum)
+    excess = problem.pool(fit.residual_squares - problem.y_squares) + explained.sum()
     logs = np.linspace(np.log(1e-3 * spectrum.lam[-1]), np.log(1e3 * spectrum.lam[0]), 200)
     lost = (1 + spectrum.lam / np.exp(logs)[:, None]) ** -2 @ explained
     return float(np.exp(np.interp(excess, lost, logs)))

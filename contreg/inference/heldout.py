@@ -26,7 +26,7 @@ def optimism(tuning: Tuning) -> float:
     ncomps = tuning.ncomps[tuning.ncomps <= tuning.surface.reach]
     press: np.ndarray = np.zeros((count, len(tuning.labels), len(ncomps)))
     for folds, squares in tuning.surface.press_by_fold():
-        np.add.at(press, folds % count, squares.sum(axis=3)[:, :, ncomps])
+        np.add.at(press, folds % count, tuning.problem.pool(squares)[:, :, ncomps])
     press = press.reshape(count, -1)
     draws = np.random.default_rng(study.seed).multinomial(count, np.ones(count) / count, _DRAWS)
     winners, missed = np.argmin(draws @ press, axis=1), draws == 0

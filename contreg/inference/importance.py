@@ -10,7 +10,7 @@ from contreg.core.fit import Fit
 def vip(fit: Fit, response: int | None = None) -> np.ndarray:
     """(p,) variable importance in projection, for one response or all. NaN with no factors."""
     by_response = fit.explained_squares[1]
-    explained = by_response.sum(axis=1) if response is None else by_response[:, response]
+    explained = fit.problem.pool(by_response) if response is None else by_response[:, response]
     if not explained.sum() > 0:
         return np.full(fit.problem.p, np.nan)
     weights = np.linalg.qr(fit.directions.T)[0]  # for PLS, those of NIPALS

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from contreg.core.methods.continuum import Continuum
 from contreg.core.methods.criterion import Criterion
 from contreg.core.methods.fixed_delta import FixedDelta
 from contreg.core.parameter import Parameter
-from contreg.validation.selection import RULES
+from contreg.validation.selection import RULES, Select
 
 Grid = float | Iterable[float] | None
 Counts = int | Iterable[int] | None
@@ -110,12 +110,25 @@ def make_request(
         raise ValueError(
             f"{method.title} is not set by {name}. Give {method.parameter.name}, or use cr()."
         )
-    rules = [*RULES, *method.own_rules]
-    if select not in rules:
-        hint = " 'gcv' is for ridge only." if select == "gcv" else ""
-        raise ValueError(f"select={select!r} is not one of {', '.join(map(repr, rules))}.{hint}")
+    _check_rule(select, method, values)
     grid = _grid(parameter, values) if parameter.numeric else 0.0
     return Request(method, parameter, grid, _counts(ncomp), select)
+
+
+def _check_rule(select: str, method: Method, values: Grid) -> None:
+    rules = [*RULES, *method.own_rules, *method.own_formulas]
+    if method.parameter.name != "delta":
+        rules.remove("one-se-delta")
+    if select not in rules:
+        hint = ""
+        if select in get_args(Select):
+            takers = "a search of delta" if select in RULES else "ridge"
+            hint = f" {select!r} is for {takers} only."
+        raise ValueError(f"select={select!r} is not one of {', '.join(map(repr, rules))}.{hint}")
+    if select in method.own_formulas and values is not None:
+        raise ValueError(
+            f"select={select!r} works delta out by itself. Give it no value to search."
+        )
 
 
 def _numbers(name: str, given: Any, example: str) -> np.ndarray:

@@ -12,9 +12,10 @@ from typing import Literal
 
 import numpy as np
 
+from contreg.core.parameter import eta_of
 from contreg.validation.surface import Surface
 
-Select = Literal["auto", "one-se", "min", "gcv"]
+Select = Literal["auto", "one-se", "one-se-delta", "min", "gcv", "hkb", "lw"]
 _ELEMENTS = 1 << 23  # of losses at a time
 
 
@@ -61,6 +62,16 @@ def one_standard_error(surface: Surface, ncomps: np.ndarray) -> Selection:
     return Selection(*minimum(surface.pooled, ncomps[ncomps > 0], limit), "one SE", limit)
 
 
+def largest_delta(surface: Surface, ncomps: np.ndarray) -> Selection:
+    """The strongest shrinkage within one standard error of the minimum, with as many factors."""
+    row, ncomp = minimum(surface.pooled, ncomps)
+    limit = surface.pooled[row, ncomp] + surface.standard_error(row, ncomp)
+    # Negative deltas lie beyond infinity, which eta puts in order.
+    etas = eta_of(surface.method.values, surface.study.problem.rough_spectrum.largest)
+    within = np.flatnonzero(surface.pooled[:, ncomp] <= limit)
+    return Selection(int(within[etas[within].argmax()]), ncomp, "one SE", limit)
+
+
 def half_paired_error(surface: Surface, ncomps: np.ndarray) -> Selection:
     """On one curve, the fewest factors whose excess is within half of its own standard error.
 
@@ -89,5 +100,6 @@ def automatic(surface: Surface, ncomps: np.ndarray) -> Selection:
 RULES: dict[str, Callable[[Surface, np.ndarray], Selection]] = {
     "auto": automatic,
     "one-se": one_standard_error,
+    "one-se-delta": largest_delta,
     "min": lowest,
 }

@@ -31,7 +31,7 @@ class Surface:
     @cached_property
     def pooled(self) -> np.ndarray:
         """(G, K + 1) the mean over the responses."""
-        return self.msep.mean(axis=2)
+        return self.study.problem.pool(self.msep)
 
     def extended(self, row: int, curve: Surface, ncomp: int) -> Surface:
         """Continue one row up to `ncomp` factors, from the surface of its value alone."""
@@ -52,7 +52,7 @@ class Surface:
     def losses(self, row: int, ncomps: Sequence[int]) -> np.ndarray:
         """(E, k) each entry's squared error under some models, averaged over the responses."""
         errors = self._held_out(row, ncomps) - self._observed[:, None]
-        return np.vecdot(errors, errors) / errors.shape[2]
+        return self.study.problem.pool(np.square(errors, out=errors))
 
     @property
     def _observed(self) -> np.ndarray:

@@ -32,10 +32,18 @@ class Tuning:
     def method(self) -> Method:
         """The method with its whole grid."""
         request = self.request
+        if request.select in request.method.own_formulas:
+            # The grid around the formula's value shows how good that is.
+            grid = request.method.default_grid(self.problem)
+            return request.method.at(np.union1d(grid, [self._own_value]))
         if request.values is None:
             return request.method.default_search(self.problem)
         values = request.parameter.convert(np.atleast_1d(request.values), self.problem)
         return request.method.at(values)
+
+    @property
+    def _own_value(self) -> float:
+        return self.request.method.own_value(self.request.select, self.problem)
 
     @property
     def labels(self) -> np.ndarray:
@@ -104,6 +112,8 @@ class Tuning:
         if not request.searches:
             assert isinstance(self._wanted, int)
             return Selection(0, self._wanted)
+        if request.select in request.method.own_formulas:
+            return Selection(self.labels.tolist().index(self._own_value), 1)
         if request.select in request.method.own_rules:
             errors = self.method.own_errors(request.select, self.problem)
             return Selection(int(np.argmin(errors)), 1)
@@ -151,7 +161,11 @@ class Tuning:
         if name is None:
             name, values = self.request.parameter.name, self.labels[self.choice[0]]
         method, ncomp = set_by(self.method, name), self.choice[1] if ncomp is None else ncomp
-        request = make_request(method, name, values, ncomp, self.request.select)
+        # A rule that cannot choose among the new values gives way to the default.
+        select = self.request.select
+        if select in method.own_formulas or (select == "one-se-delta" and name == "gamma"):
+            select = "auto"
+        request = make_request(method, name, values, ncomp, select)
         return Tuning(self.study, request).start()
 
     def _too_many(self, ncomp: int) -> ValueError:

@@ -104,7 +104,7 @@ class Continuum(Method):
         return stage.root * simpls.w, infinite
 
     def default_grid(self, problem: Problem) -> np.ndarray:
-        return grids.gammas(problem.rough_spectrum)
+        return grids.gammas(problem)
 
     def default_search(self, problem: Problem) -> Method:
         gammas = self.default_grid(problem)
@@ -116,7 +116,7 @@ class Continuum(Method):
         spectrum = problem.rough_spectrum
         if not spectrum.y.any():
             return {}
-        batch = Batch(spectrum.lam[None], spectrum.y[None], np.ones(1), np.ones(1))
+        batch = Batch.of(problem, rough=True)
         reached = Continuum(gammas).path(batch, 1).deltas[0, :, 0]
         deltas: list[float] = []
         for low, high in pairwise(reached):
@@ -129,7 +129,7 @@ class Continuum(Method):
         return dict(zip((deltas / (deltas + variances)).tolist(), deltas, strict=True))
 
     def dense_grid(self, problem: Problem) -> np.ndarray:
-        lowest = grids.gammas(problem.rough_spectrum)[1] / 10
+        lowest = grids.gammas(problem)[1] / 10
         return np.concatenate(
             [[0], np.geomspace(lowest, 1, 141), np.logspace(0.05, 2, 40), [np.inf]]
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from contreg.core.problem import Problem
 from contreg.core.spectrum import Spectrum
 
 POWERS = np.array([0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.5, 2, 4, 8, np.inf])
@@ -15,13 +16,14 @@ def deltas(spectrum: Spectrum) -> np.ndarray:
     return np.append(0.0, spectrum.largest * np.geomspace(0.01 / spectrum.condition, 100.0, 80))
 
 
-def gammas(spectrum: Spectrum) -> np.ndarray:
+def gammas(problem: Problem) -> np.ndarray:
     """Gammas from 0 to inf, with most of them where the fit changes fastest.
 
     The first factor leaves least squares when its delta, about gamma times the least squares
     direction's c'Sc / c'c, nears the smallest eigenvalue.
     """
-    squares = np.sum(spectrum.y**2, axis=0)
+    spectrum = problem.rough_spectrum
+    squares = problem.explainable(spectrum)
     lowest = 0.01
     if squares.any():
         variance = squares.sum() / np.sum(squares / spectrum.lam)

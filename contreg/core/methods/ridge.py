@@ -9,7 +9,7 @@ import numpy as np
 
 from contreg.core.method import Batch, Method, Path
 from contreg.core.methods import grids
-from contreg.core.parameter import RIDGE_DELTA, RIDGE_ETA, Parameter
+from contreg.core.parameter import RIDGE_DELTA, RIDGE_DF, RIDGE_ETA, Parameter
 from contreg.core.problem import Problem
 
 
@@ -17,8 +17,9 @@ from contreg.core.problem import Problem
 class Ridge(Method):
     """`values` are deltas in [0, inf]. The whole fit counts as one factor."""
 
-    parameters: ClassVar[tuple[Parameter, ...]] = (RIDGE_DELTA, RIDGE_ETA)
+    parameters: ClassVar[tuple[Parameter, ...]] = (RIDGE_DELTA, RIDGE_ETA, RIDGE_DF)
     own_rules: ClassVar[tuple[str, ...]] = ("gcv",)
+    own_formulas: ClassVar[tuple[str, ...]] = ("hkb", "lw")
 
     @property
     def title(self) -> str:
@@ -49,12 +50,31 @@ class Ridge(Method):
     def own_errors(self, rule: str, problem: Problem) -> np.ndarray:
         """Generalised cross-validation's estimate (G,) of the mean squared error."""
         spectrum = problem.rough_spectrum
-        explained, lost = np.sum(spectrum.y**2, axis=0), self.lost(spectrum.lam)
+        explained, lost = problem.explainable(spectrum), self.lost(spectrum.lam)
         spare = problem.dof - spectrum.rank
         left = spare + lost.sum(axis=1)  # the residual degrees of freedom
-        unexplained = max(problem.y_squares.sum() - explained.sum(), 0.0) if spare else 0.0
+        unexplained = max(problem.pool(problem.y_squares) - explained.sum(), 0.0) if spare else 0.0
         squares = unexplained / left**2 + (lost / left[:, None]) ** 2 @ explained
-        return squares * problem.n**2 / (problem.mass * problem.q)
+        return squares * problem.n**2 / problem.mass
+
+    def own_value(self, formula: str, problem: Problem) -> float:
+        """The constant of Hoerl, Kennard and Baldwin, or that of Lawless and Wang.
+
+        Both are the noise variance over a variance of the slopes, judged from least squares. As
+        in R's MASS, they count two predictors fewer than there are.
+        """
+        spectrum = problem.spectrum
+        spare, explained = problem.dof - spectrum.rank, problem.explainable(spectrum)
+        if spare < 1 or spectrum.rank < 3:
+            raise ValueError(
+                f"select={formula!r} needs least squares with residuals to spare and a rank of at "
+                f"least 3, and {problem.n} rows have rank {spectrum.rank}. Leave out select, to "
+                "choose by cross-validation."
+            )
+        noise = max(problem.pool(problem.y_squares) - explained.sum(), 0.0) / spare
+        lam = spectrum.lam if formula == "hkb" else spectrum.lam.mean()
+        slopes = np.sum(explained / lam)
+        return float((spectrum.rank - 2) * noise / slopes) if slopes else np.inf
 
     @property
     def held_delta(self) -> float:

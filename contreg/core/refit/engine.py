@@ -54,8 +54,11 @@ def _fit(job: Job, method: Method, ncomp: int, folds: np.ndarray, parts: list[Re
     y = np.zeros((len(parts), job.problem.q, lam.shape[1]))
     for i, part in enumerate(parts):
         lam[i, : ranks[i]], y[i, :, : ranks[i]] = part.lam, part.y
-    squares, divisors = np.array([(part.squares, part.divisor) for part in parts]).T
-    path = method.path(Batch(lam, y, squares, divisors), ncomp)
+    squares = np.array([part.squares for part in parts])
+    divisors = np.array([part.divisor for part in parts])
+    units = job.problem.scaling.response_units(squares, divisors)
+    batch = Batch(lam, y / units[..., None], units, np.vecdot(squares, units**-2), divisors)
+    path = method.fits(batch, ncomp)
     steps = [  # each (G, K, q, outputs)
         part.apply(path.vectors[i, ..., : ranks[i]]) * path.loadings[i, ..., None]
         for i, part in enumerate(parts)

@@ -41,7 +41,7 @@ class Reduced:
 
     lam: np.ndarray  # (r,)
     y: np.ndarray  # (q, r)
-    squares: float  # of all the responses
+    squares: np.ndarray  # (q,) of the responses
     divisor: float  # the n - 1 of a variance
     base: np.ndarray  # (q, m) the outputs of the zero-factor model
     apply: Map  # from fitted values (..., r) to what they add to the outputs (..., m)
@@ -123,7 +123,7 @@ class Job:
             base = base @ problem.rows.Q[self.splits.test(fold)].T
         else:
             base = np.hstack([np.zeros((problem.q, problem.p)), base])
-        squares = float(totals.y_squares[fold].sum())
+        squares = totals.y_squares[fold]
         return Reduced(lam, y, squares, float(totals.divisor[fold]), base, apply, route)
 
     def outputs(

@@ -17,7 +17,6 @@ from contreg.core.problem import FOLD_CONDITION, REPORTED_CONDITION, Problem
 from contreg.core.refit.job import Block, Job, chunks
 from contreg.core.refit.operators import Operator, Products, transform
 from contreg.core.refit.route import Shortcut
-from contreg.core.scaling import UNSCALED
 from contreg.core.splits import Splits
 from contreg.core.training import Trainer
 
@@ -56,7 +55,7 @@ class Krylov(Shortcut):
 def factors(problem: Problem, ncomp: int, simpls: bool) -> tuple[np.ndarray, np.ndarray] | None:
     """Directions (K, p) with unit scores and loadings (K, q) for all rows, if accurate enough."""
     # These rows are scaled already, and there is no other training set.
-    problem = replace(problem, scaling=UNSCALED, twin=problem)
+    problem = replace(problem, scaling=problem.scaling.of_responses_only(), twin=problem)
     job = Job(Trainer(problem), Splits.training_only(len(problem.rows)), predicts=False)
     products = Products.of(job, ncomp)
     with np.errstate(all="ignore"):
@@ -73,8 +72,9 @@ def _iterate(
     gradient = operator.cross * (1.0 if stretch is None else stretch[:, None])
     count, q, width = gradient.shape
     # Sixth powers of the data's units occur below, so the responses take one that cancels them.
-    unit = np.abs(gradient).max(axis=(1, 2), keepdims=True)
-    gradient /= unit
+    sizes = np.abs(gradient).max(axis=2) / operator.y_unit
+    unit = operator.y_unit * sizes.max(axis=1, keepdims=True)
+    gradient /= unit[..., None]
     directions, images = np.empty((2, count, ncomp, width))
     loadings = np.empty((count, ncomp, q))
     constraints = np.empty_like(images) if simpls and q > 1 else None
@@ -106,9 +106,9 @@ def _iterate(
     if stretch is not None:
         directions *= stretch[:, None]
     if operator.y_squares is not None:
-        total = operator.y_squares / unit[:, 0, 0] ** 2
+        total = np.sum(operator.y_squares / unit**2, axis=1)
         variances = np.minimum(variances, _clear_of_residual(total, squares, loadings))
-    return directions, loadings * unit, variances.min(axis=1) * condition > operator.size
+    return directions, loadings * unit[:, None], variances.min(axis=1) * condition > operator.size
 
 
 def _clear_of_residual(total: np.ndarray, squares: np.ndarray, loadings: np.ndarray) -> np.ndarray:

@@ -24,15 +24,16 @@ class Operator(NamedTuple):
 
     multiply: Map  # (B, m) -> (B, m), by each set's unscaled S
     cross: np.ndarray  # (B, q, m) Y'WZ
+    y_unit: np.ndarray  # (B, q) in which the responses are weighed
     parts: np.ndarray  # (B, f, m) the features' regression on Q
     stretch: np.ndarray | None  # (B, m) one over each feature's scale
     size: np.ndarray | float  # (B,) the rounding error of a product is eps times this
     kernel: np.ndarray | None = None  # ZZ', if gradients are residuals and directions are scores
-    y_squares: np.ndarray | None = None  # (B,) of all responses, if the features came from ZZ'
+    y_squares: np.ndarray | None = None  # (B, q) if the features came from ZZ'
 
 
 class _Unscaled(NamedTuple):
-    """The first three parts of an operator, and a function that gives diag(S) (B, m)."""
+    """Some parts of an operator, and a function that gives diag(S) (B, m)."""
 
     multiply: Map
     cross: np.ndarray
@@ -158,20 +159,21 @@ class Products:
             Form.MOMENTS: self._by_moments,
         }.get(self.form, self._by_downdate)
         multiply, cross, parts, diagonal = make(folds)
-        whole = problem.x_squares
+        whole, totals = problem.x_squares, job.totals
+        y_unit = problem.scaling.response_units(totals.y_squares[folds], totals.divisor[folds])
         if not job.rescales:
             kernel = problem.kernel if self.form is Form.KERNEL else None
             from_kernel = kernel is not None or self.root is not None
-            y_squares = job.totals.y_squares[folds].sum(axis=1) if from_kernel else None
+            y_squares = job.totals.y_squares[folds] if from_kernel else None
             size = max(whole.sum(), problem.floor)
-            return Operator(multiply, cross, parts, None, size, kernel, y_squares)
+            return Operator(multiply, cross, y_unit, parts, None, size, kernel, y_squares)
         # Scaled, a predictor that is constant in a training set would be rounding error blown up.
         squares = diagonal()
         squares[squares <= 1e-6 * whole] = np.nan
         squares[:, whole == 0] = 0.0
         stretch = 1 / job.divisors(folds, squares)
         sizes = np.maximum(stretch**2 @ whole, problem.floor)
-        return Operator(multiply, cross, parts, stretch, sizes)
+        return Operator(multiply, cross, y_unit, parts, stretch, sizes)
 
     def _training(self, folds: np.ndarray) -> tuple[Map, np.ndarray, np.ndarray, np.ndarray]:
         """A function that projects and weighs scores (B, n), and the projected Y'W (B, q, n).

@@ -26,7 +26,7 @@ class Plain(Reduction):
         else:
             base, apply = self._coefficients(training)
         part = training.problem
-        axes, squares = part.rough_spectrum, float(part.y_squares.sum())
+        axes, squares = part.rough_spectrum, part.y_squares
         return Reduced(axes.lam, axes.y, squares, part.tally.divisor, base, apply, self.name)
 
     def _predictions(self, training: Training, rows: np.ndarray) -> tuple[np.ndarray, Map]:

@@ -44,7 +44,7 @@ class Totals:
         y_squares = sums[:, 1:] - np.sum(y_parts * products[:, :, f:], axis=1)
         # Without an intercept, only the weights show that nearly everything was left out.
         regular &= sums[:, 0] > 1e-6 * weights.sum()
-        divisor = variance_divisor(sums[:, 0], _lightest(weights, splits))
+        divisor = variance_divisor(sums[:, 0], _lightest(rows.lightest, splits))
         return cls(regular, inverse, push, y_parts, y_squares, divisor)
 
 
