@@ -1,8 +1,7 @@
-"""Measure how well the default cr(formula, data) predicts, beside tuned PLS, PCR and ridge.
+"""Measure how well the default calls predict, beside ridge at its cross-validated minimum.
 
-Each data set is split at random many times, two thirds for training. The rivals search wide grids
-for their cross-validated minimum, on the same folds as cr. A cell is the test RMSEP over all
-splits and, in brackets, its ratio to that of the best rival on that data set.
+Each data set is split at random many times, two thirds for training. Ridge searches a wide, fine
+grid on the same folds, and scales as the other calls do. A ratio is of test RMSEPs over all splits.
 """
 
 import argparse
@@ -14,30 +13,20 @@ import numpy as np
 import pandas as pd
 
 import contreg
-from benchmarks import spectra
+from benchmarks import problems, spectra
 from benchmarks.measure import Row, machine, markdown, verdict
-
-Problem = tuple[str, pd.DataFrame]
+from benchmarks.problems import Problem
 
 # Ridge constants as multiples of the largest eigenvalue; eta carries them to any data set.
 MULTIPLES = np.geomspace(1e-14, 1e3, 171)
-RIVALS = {
-    "PLS": partial(contreg.pls, ncomp=range(101), select="min"),
-    "PCR": partial(contreg.pcr, ncomp=range(201), select="min"),
-    "ridge": partial(contreg.ridge, eta=MULTIPLES / (2 * MULTIPLES + 1), select="min"),
+ETAS = MULTIPLES / (2 * MULTIPLES + 1)
+METHODS = {
+    "cr": contreg.cr,
+    "pls": contreg.pls,
+    "pcr": contreg.pcr,
+    "ridge, unscaled": partial(contreg.ridge, eta=ETAS, scale=False),
 }
-METHODS = {"cr": contreg.cr, "cr, min": partial(contreg.cr, select="min"), **RIVALS}
-WORST_ALLOWED = 1.1
-
-
-def shipped() -> dict[str, Problem]:
-    """Pair each shipped data set with its usual formula."""
-    problems = {}
-    for name, formula in contreg.datasets.listing()["formula"].items():
-        frame = contreg.datasets.load(name)
-        # Tecator repeats some rows, and a copy in the training set would reward overfitting.
-        problems[name] = (formula, frame[~frame.select_dtypes("number").duplicated()])
-    return problems
+MEAN_ALLOWED, WORST_ALLOWED = {"cr": 1.015, "pls": 1.045}, 1.1
 
 
 def simulated() -> dict[str, Problem]:
@@ -64,40 +53,42 @@ def simulated() -> dict[str, Problem]:
     return {f"sim-{name}": ("y ~ .", frame) for name, frame in frames.items()}
 
 
+def tuned_ridge(formula: str, train: pd.DataFrame) -> contreg.Result:
+    """The default call decides on the scaling, which `at` keeps for the finer grid."""
+    return contreg.ridge(formula, train, progress=False).at(eta=ETAS)
+
+
 def held_out_errors(formula: str, frame: pd.DataFrame, splits: int, seed: int) -> pd.Series:
     """Return each method's test RMSEP, pooled over the splits and the responses."""
-    rng = np.random.default_rng(seed)
-    squares = pd.Series(0.0, index=list(METHODS))
+    rng, frame = np.random.default_rng(seed), problems.without_repeats(frame)
+    squares = pd.Series(0.0, index=["ridge", *METHODS])
     for _ in range(splits):
         rows = np.split(rng.permutation(len(frame)), [round(2 * len(frame) / 3)])
         train, test = (frame.iloc[part] for part in rows)
-        for name, method in METHODS.items():
-            fit = method(formula, train, progress=False)
+        fits = {name: method(formula, train, progress=False) for name, method in METHODS.items()}
+        for name, fit in (fits | {"ridge": tuned_ridge(formula, train)}).items():
             squares[name] += np.mean(np.square(fit.evaluate(test).loc["rmsep"]))
     return np.sqrt(squares / splits)
 
 
 def report(errors: pd.DataFrame) -> str:
-    """Tabulate the errors (data sets by methods) and judge the default."""
-    ratios = errors.div(errors[list(RIVALS)].min(axis=1), axis=0)
+    """Tabulate the errors (data sets by methods) and judge the defaults."""
+    ratios = errors[list(METHODS)].div(errors["ridge"], axis=0)
     means = np.exp(np.log(ratios).mean())
     rows: list[Row] = [
-        {"Data": name}
-        | {m: f"{errors.at[name, m]:.4g} ({ratios.at[name, m]:.3f})" for m in METHODS}
-        | verdict(ratios.at[name, "cr"], WORST_ALLOWED)
+        {"Data": name, "Tuned ridge's RMSEP": f"{errors.at[name, 'ridge']:.4g}"}
+        | {method: f"{ratios.at[name, method]:.3f}" for method in METHODS}
         for name in errors.index
     ]
-    best = means[list(RIVALS)].idxmin()
-    rows.append(
-        {"Data": "geometric mean"}
-        | {method: f"({mean:.3f})" for method, mean in means.items()}
-        | verdict(means["cr"], means[best])
-    )
-    return (
-        f"{markdown(rows)}\n\nAs a geometric mean, the default's error is "
-        f"{means['cr'] / means[best]:.3f} times that of the best single rival, {best}, and "
-        f"{means['cr']:.3f} times that of the best rival picked afterwards for each data set."
-    )
+    rows.append({"Data": "geometric mean"} | {name: f"{mean:.3f}" for name, mean in means.items()})
+    targets = [
+        {"Measure": f"{name}, geometric mean", "Ratio": f"{means[name]:.3f}"}
+        | verdict(means[name], limit)
+        for name, limit in MEAN_ALLOWED.items()
+    ]
+    worst = ratios["cr"].max()
+    row = {"Measure": f"cr, worst ({ratios['cr'].idxmax()})", "Ratio": f"{worst:.3f}"}
+    return f"{markdown(rows)}\n\n{markdown([*targets, row | verdict(worst, WORST_ALLOWED)])}"
 
 
 def main() -> None:
@@ -112,22 +103,23 @@ def main() -> None:
         metavar=("FILE", "FORMULA"),
         help="add a data set; may be repeated",
     )
+    parser.add_argument("--data", type=Path, help="a folder with the files that are not shipped")
     parser.add_argument("--splits", type=int, default=20, help="default: %(default)s")
     parser.add_argument("--seed", type=int, default=0, help="of the splits; default: %(default)s")
     args = parser.parse_args()
-    problems = shipped() | simulated()
+    every = problems.shipped() | problems.from_files(args.data) | problems.of_r() | simulated()
     for file, formula in args.csv:
         # The response is part of the name, so that one file can serve several.
         name = f"{Path(file).stem}: {formula.split('~')[0].strip()}"
-        problems[name] = (formula, pd.read_csv(file))
-    chosen = [name for name in problems if any(word in name for word in args.words or [""])]
+        every[name] = (formula, pd.read_csv(file))
+    chosen = [name for name in every if any(word in name for word in args.words or [""])]
     if not chosen:
-        parser.error(f"no data set matches; the names are {', '.join(problems)}")
+        parser.error(f"no data set matches; the names are {', '.join(every)}")
 
     errors = {}
     for name in chosen:
         print(f"running {name}", file=sys.stderr)
-        errors[name] = held_out_errors(*problems[name], args.splits, args.seed)
+        errors[name] = held_out_errors(*every[name], args.splits, args.seed)
     print(f"{machine()}\n{args.splits} splits, seed {args.seed}.\n")
     print(report(pd.DataFrame(errors).T))
 

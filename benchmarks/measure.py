@@ -88,7 +88,7 @@ def versus(work: str, ours: Timing, peer: Timing, limit: float | None = None) ->
 
 def verdict(value: float, limit: float) -> Row:
     """Give the cells that say whether a value is within its limit."""
-    return {"Target": f"≤ {limit:.3g}", "Met": "yes" if value <= limit else MISSED}
+    return {"Target": f"≤ {limit:.4g}", "Met": "yes" if value <= limit else MISSED}
 
 
 def duration(seconds: float) -> str:

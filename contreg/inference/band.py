@@ -106,7 +106,9 @@ def _calibrated(tuning: Tuning) -> Band:
         squares, slack, problem.rows.weights[rows] * typical_variance(problem)
     )
     variance = optimism(tuning) * np.mean(squares / expected[:, None], axis=0)
-    dof = max(len(np.unique(rows if study.units is None else study.units[rows])) - 1, 1)
+    dof = max(len(np.unique(rows)) - 1.0, 1.0)
+    if study.units is not None:
+        dof = min(dof, _effective_dof(problem.pool(squares) / expected, study.units[rows]))
     return _band(problem, spectrum, count, delta, np.sqrt(variance), dof, bias, max(bias, _DOUBT))
 
 
@@ -131,6 +133,18 @@ def _bias_share(
 
     share = min(np.linspace(0, 0.99, 23).tolist(), key=deviance)
     return share, expected(share)
+
+
+def _effective_dof(squares: np.ndarray, units: np.ndarray) -> float:
+    """The degrees of freedom of the mean of squares (E,) that come in these units (E,).
+
+    A chi-square's variance is twice its squared mean over its degrees of freedom. They are at
+    least the units less one, which they reach when the rows of a unit err alike.
+    """
+    count = len(np.unique(units))
+    shares = np.bincount(units, squares - squares.mean()) / (squares.sum() or 1.0)
+    variance = shares @ shares * count / max(count - 1, 1)
+    return max(2 / variance if variance else np.inf, count - 1.0, 1.0)
 
 
 def _band(

@@ -30,10 +30,10 @@ def shorten_all(texts: Iterable[object], width: int) -> list[str]:
             line = one_line(name)
             if len(line) > width and start > head + 3:
                 short[name] = line[:head] + GAP + _cut(line[start - 3 :], width - head - len(GAP))
-    for alike in _collisions(short):
-        for number, name in enumerate(alike, 1):
-            mark = f" #{number}"
-            short[name] = _cut(short[name], width - len(mark)) + mark
+    still_alike = [name for alike in _collisions(short) for name in alike]
+    for number, name in enumerate(still_alike, 1):
+        mark = f" #{number}"
+        short[name] = _cut(short[name], width - len(mark)) + mark
     return [short[name] for name in names]
 
 
