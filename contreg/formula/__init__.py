@@ -1,8 +1,8 @@
 """From a formula and a frame to labelled matrices, and the same again on new data.
 
-`syntax` expands a formula into terms, `names` resolves the expressions in them, `expression`
-learns and replays those, and `coding` lays out the columns. `frame` runs these steps, and
-the `Design` that it leaves behind is plain data.
+`algebra` has patsy expand a formula into terms, `names` resolves the expressions in them,
+`learning` takes from the rows what those need, and `coding` lays out the columns. `frame` runs
+these steps, and the `Design` that it leaves behind replays them on new rows.
 """
 
 from contreg.formula.axis import Axis, find_axis

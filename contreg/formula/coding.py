@@ -16,11 +16,16 @@ import numpy as np
 import pandas as pd
 import patsy
 
-from contreg.formula import diagnosis
-from contreg.formula.design import Layout, Level, Source, level_of
-from contreg.formula.expression import Call, Columns, Learned, computing, walk
+from contreg.formula.algebra import Term, check_size
+from contreg.formula.columns import Level
+from contreg.formula.design import Layout, Source
+from contreg.formula.expression import computing
 from contreg.formula.functions import PRETREATMENTS
-from contreg.formula.syntax import Term, check_size
+from contreg.formula.gaps import decides_gaps
+from contreg.formula.learning import Learned
+from contreg.formula.rowwise import has_headings
+from contreg.formula.steps import Step
+from contreg.formula.tree import Columns, columns_in, functions_in
 
 Part = int | tuple[int, bool]  # A numeric factor; or a categorical one, and if it has all levels.
 
@@ -35,21 +40,6 @@ class Factor:
     contrast: Any = None
 
 
-def levels_of(values: pd.Series, given: Any = None) -> tuple[Level, ...]:
-    """Return the levels that occur, in the order given, a categorical's own, or sorted."""
-    if values.dtype == bool and given is None:
-        return (False, True)
-    present = dict.fromkeys(map(level_of, values.dropna().unique()))
-    if given is None and isinstance(values.dtype, pd.CategoricalDtype):
-        given = values.cat.categories
-    if given is None:
-        return tuple(sorted(present, key=lambda level: (isinstance(level, str), level)))
-    ordered = tuple(level for level in dict.fromkeys(map(level_of, given)) if level in present)
-    if extra := list(present.keys() - set(ordered)):
-        raise ValueError(f"levels= lacks {diagnosis.listed(extra)}, which the data has")
-    return ordered
-
-
 def lay_out(
     terms: Sequence[Term],
     intercept: bool,
@@ -62,7 +52,7 @@ def lay_out(
     coded = _coded_terms(terms, intercept, categorical) if categorical else terms
     parts: dict[Any, None] = dict.fromkeys(chain.from_iterable(coded))
     computed = {*factors, *product(categorical, (False, True))}
-    shared = _shared_names(parts, factors, columns)
+    headings = _unshared_headings(parts, factors, columns)
     learned: list[Learned | None] = []
     names: list[str] = []
     sources, widths = [], {}
@@ -74,8 +64,9 @@ def lay_out(
             names += plain
             continue
         for part in run:
-            factor = factors[part if isinstance(part, int) else part[0]]
-            source, named = _source(factor, part, shared, rows)
+            f = part if isinstance(part, int) else part[0]
+            factor = factors[f]
+            source, named = _source(factor, part, headings.get(f), rows)
             sources.append(source)
             learned.append(factor.learned)
             names += named
@@ -126,39 +117,45 @@ def _pieces(pattern: tuple[Term, ...]) -> list[list[dict[int, bool]]]:
     ]
 
 
-def _is_spectrum(factor: Factor) -> bool:
-    calls = (node for node in walk(factor.learned.replay) if isinstance(node, Call))
-    columns = getattr(factor.learned.values, "columns", None)
-    named = columns is not None and not isinstance(columns, pd.RangeIndex)
-    return named and any(call.function in PRETREATMENTS for call in calls)
+def _own_headings(factor: Factor) -> list[str]:
+    """Return the headings of a pretreated matrix, whose columns are still the data's."""
+    values, node = factor.learned.values, factor.learned.replay
+    if not has_headings(values):
+        return []
+    functions, headings = functions_in(node), list(map(str, values.columns.tolist()))
+    if any(isinstance(function, Step) for function in functions):
+        return headings if set(columns_in(node)).issuperset(headings) else []
+    return headings if any(isinstance(f, str) and f in PRETREATMENTS for f in functions) else []
 
 
-def _shared_names(
+def _unshared_headings(
     parts: Iterable[Any], factors: Mapping[int, Factor], columns: Sequence[str]
-) -> set[str]:
-    """Find the wavelengths that would name two columns."""
-    spectra = [factor.learned.values.columns for factor in factors.values() if _is_spectrum(factor)]
-    if not spectra:
-        return set()
+) -> dict[int, list[str]]:
+    """Find the factors that can go by their own headings, since no other column has them."""
+    own = {f: names for f, factor in factors.items() if (names := _own_headings(factor))}
+    if not own:
+        return {}
     plain = (columns[f] for f in parts if isinstance(f, int) and f not in factors)
-    return {name for name, count in Counter(chain(plain, *spectra)).items() if count > 1}
+    shared = {name for name, count in Counter(chain(plain, *own.values())).items() if count > 1}
+    return {f: names for f, names in own.items() if shared.isdisjoint(names)}
 
 
-def _source(factor: Factor, part: Part, shared: set[str], rows: int) -> tuple[Source, list[str]]:
+def _source(
+    factor: Factor, part: Part, headings: list[str] | None, rows: int
+) -> tuple[Source, list[str]]:
     label, values, node = factor.label, factor.learned.values, factor.learned.replay
+    matrix = None
     if factor.levels is not None and isinstance(part, tuple):
         check_size(rows + len(factor.levels), len(factor.levels))
         with computing(label):
             contrast = _contrast(factor.contrast, list(factor.levels), full=part[1])
         names = [label + suffix for suffix in contrast.column_suffixes]
-        return Source(label, node, len(names), factor.levels, contrast.matrix.astype(float)), names
-    if isinstance(values, pd.Series):
+        matrix = contrast.matrix.astype(float)
+    elif isinstance(values, pd.Series):
         names = [label]
-    elif _is_spectrum(factor) and shared.isdisjoint(values.columns):
-        names = list(map(str, values.columns))
     else:
-        names = [f"{label}[{column}]" for column in values.columns]
-    return Source(label, node, len(names)), names
+        names = headings or [f"{label}[{column}]" for column in values.columns.tolist()]
+    return Source(label, node, len(names), factor.levels, matrix, decides_gaps(node)), names
 
 
 def _contrast(given: Any, levels: list[Level], full: bool) -> Any:

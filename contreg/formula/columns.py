@@ -7,6 +7,8 @@ import pandas as pd
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 
+Level = str | bool | int | float
+
 
 def number_in(text: str) -> float | None:
     """Return the number that a name spells, if it does."""
@@ -16,19 +18,59 @@ def number_in(text: str) -> float | None:
         return None
 
 
+def level_of(value: Any) -> Level:
+    """Reduce a factor's value to plain data, in which 4 and 4.0 are one level."""
+    if isinstance(value, np.float32):
+        value = float(str(value))  # 0.1, and not 0.10000000149.
+    value = value.item() if isinstance(value, (np.number, np.bool_)) else value
+    if isinstance(value, float) and np.isfinite(value):
+        return int(value) if value.is_integer() else value
+    return value if isinstance(value, int) else str(value)
+
+
+def is_polars(values: Any) -> bool:
+    """Whether this is a polars Series, without importing polars."""
+    kind = type(values)
+    return kind.__name__ == "Series" and kind.__module__.startswith("polars.")
+
+
+def is_float32(dtype: Any) -> bool:
+    return getattr(dtype, "kind", "") == "f" and getattr(dtype, "itemsize", 8) == 4
+
+
 def as_array(values: Any) -> Any:
-    """Return a NumPy array, or a pandas array where NumPy would lose levels or gaps."""
+    """Return a NumPy array, or a pandas array where NumPy would lose levels, digits or gaps."""
     if isinstance(values, (pd.Series, pd.Index)):
         return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
     if isinstance(values, pd.api.extensions.ExtensionArray):
         return values
     if np.ma.isMaskedArray(values):
         return np.array(values.tolist(), dtype=object)
-    if type(getattr(values, "dtype", None)).__name__ == "Enum":  # polars' factor
-        return pd.Categorical(values.to_list(), values.dtype.categories.to_list())
+    if is_polars(values):
+        return _from_polars(values)
     array = np.asarray(values)
     # Left alone, NumPy would turn the NaN in ["a", nan] into the text "nan".
     return np.asarray(values, dtype=object) if array.dtype.kind in "US" else array
+
+
+def polars_type(values: Any) -> str:
+    return type(values.dtype).__name__
+
+
+def _from_polars(column: Any) -> Any:
+    kind = polars_type(column)
+    if kind == "Enum":
+        return pd.Categorical(column.to_list(), column.dtype.categories.to_list(), ordered=True)
+    if kind == "Categorical":
+        return pd.Categorical(column.to_list())
+    if kind == "Datetime" and column.dtype.time_zone:
+        return (
+            pd.DatetimeIndex(column.to_numpy(), tz="UTC").tz_convert(column.dtype.time_zone).array
+        )
+    # NumPy has no such integers, and none with gaps. Nor has it lists of unequal lengths.
+    if kind.endswith(("Int128", "List")) or (column.dtype.is_integer() and column.null_count()):
+        return pd.Series(column.to_list(), dtype=object).to_numpy()
+    return column.to_numpy()
 
 
 def clean(values: Any, name: str | None = None) -> pd.Series:
@@ -40,6 +82,8 @@ def clean(values: Any, name: str | None = None) -> pd.Series:
     column = pd.Series(values, name=name, copy=False)
     if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind in "mM":
         return column
+    if column.dtype == bool:
+        return column
     missing = column.isna().to_numpy()
     present = column[~missing] if missing.any() else column
     kind = pd.api.types.infer_dtype(present) if len(present) else "empty"
@@ -50,6 +94,26 @@ def clean(values: Any, name: str | None = None) -> pd.Series:
     if kind == "boolean":
         return column.astype("boolean" if missing.any() else bool)
     return column
+
+
+def typed(values: Any, name: str | None = None) -> pd.Series:
+    """As `clean`, but integers stay integers and float32 stays float32, as conditions need."""
+    if is_float32(values.dtype):
+        return clean(values, name).astype(np.float32)
+    if values.dtype == object and pd.api.types.infer_dtype(values) in ("integer", "integer-na"):
+        column = pd.Series(values, name=name, dtype=object)
+        if column.dropna().abs().max() >= 2**63:
+            return column
+    elif values.dtype.kind in "iu":
+        column = pd.Series(values, name=name, copy=False)
+        if values.dtype.kind == "u" and (column >= 2**63).any():
+            return column
+    else:
+        return clean(values, name)
+    # Arithmetic on narrower integers would overflow.
+    if column.hasnans:
+        return column.astype("Int64")
+    return pd.Series(column.to_numpy(np.int64), name=name, copy=False)
 
 
 def aligned(values: Any, index: pd.Index, rows: np.ndarray | None, what: str) -> Any:

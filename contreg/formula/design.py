@@ -5,8 +5,8 @@ Side by side they are the design matrix, unless there are interactions; then eac
 columns is a product of theirs.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -14,33 +14,30 @@ import numpy as np
 import pandas as pd
 
 from contreg.formula import diagnosis
+from contreg.formula.algebra import check_size
 from contreg.formula.axis import Axis, find_axis
-from contreg.formula.cells import bad_cell, not_finite
-from contreg.formula.expression import Columns, Node, columns_in, computing, evaluate
-from contreg.formula.functions import floats
-from contreg.formula.syntax import check_size
+from contreg.formula.categories import codes_of
+from contreg.formula.columns import Level
+from contreg.formula.expression import computing, evaluate
+from contreg.formula.gaps import missing_results, missing_rows, not_finite
+from contreg.formula.rowwise import floats, rows_of
 from contreg.formula.table import Table, read
-
-Level = str | bool | int | float
-
-
-def level_of(value: Any) -> Level:
-    """Reduce a factor's value to plain data, in which 4 and 4.0 are one level."""
-    value = value.item() if isinstance(value, (np.number, np.bool_)) else value
-    if isinstance(value, float) and np.isfinite(value):
-        return int(value) if value.is_integer() else value
-    return value if isinstance(value, int) else str(value)
+from contreg.formula.tree import Columns, Node, columns_in
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """An expression that gives `width` columns; for a factor, `contrast` is (levels, width)."""
+    """An expression that gives `width` columns; for a factor, `contrast` is (levels, width).
+
+    Unless it `decides_gaps`, it is missing in a row whenever one of its columns is.
+    """
 
     label: str
     node: Node
     width: int
     levels: tuple[Level, ...] | None = None
     contrast: np.ndarray | None = None
+    decides_gaps: bool = False
 
     def encode(self, values: Any, index: pd.Index) -> np.ndarray:
         """Turn the expression's values into finite numbers, (rows, width)."""
@@ -54,19 +51,8 @@ class Source:
 
     def _coded(self, values: pd.Series) -> np.ndarray:
         assert self.levels is not None and self.contrast is not None
-        codes, found = pd.factorize(values)
-        known: dict[Level, int] = {str(level): i for i, level in enumerate(self.levels)}
-        known |= {level: i for i, level in enumerate(self.levels)}
-        seen = [level_of(value) for value in found]
-        places = [known.get(level, known.get(str(level), -1)) for level in seen]
-        if -1 in places:
-            unseen = [level for level, place in zip(seen, places, strict=True) if place < 0]
-            raise ValueError(
-                f"the level {diagnosis.listed(unseen)} is not among the model's, which are "
-                f"{diagnosis.listed(self.levels, 10)}. Recode it, or set it to NaN"
-            )
         undefined = np.full((1, self.width), np.nan)
-        return np.vstack([self.contrast[places], undefined])[codes]
+        return np.vstack([self.contrast, undefined])[codes_of(values, self.levels)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,16 +93,26 @@ class Layout:
         return basis if self.products is None else _multiplied(basis, self.products, table.index)
 
     def replay(self, table: Table) -> np.ndarray:
-        """Make the matrix for new rows, with NaN throughout a row that has a missing value."""
-        positions = table.locate(self.columns)
-        missing, infinite = table.gaps(positions)
-        if (infinite := infinite & ~missing).any():
-            raise bad_cell(table, positions, infinite, infinite=True)
-        if len(table) and not missing.any():
-            return self.build(table)
+        """Make the matrix for new rows, with NaN throughout a row in which a term is missing."""
+        deciding = {i: source for i, source in enumerate(self.sources) if source.decides_gaps}
+        optional = columns_in(*(source.node for source in deciding.values()))
+        needed = columns_in(*(source.node for source in self.sources if not source.decides_gaps))
+        kept = ~missing_rows(table, table.locate(needed), table.locate(optional))
+        values: list[Any] = [None] * len(self.sources)
+        if deciding and kept.any():
+            view = table.where(kept)
+            lost = np.zeros(len(view), dtype=bool)
+            for i, source in deciding.items():
+                with computing(source.label):
+                    values[i] = evaluate(source.node, view)
+                lost |= missing_results(source.node, values[i], view)
+            kept[kept] = ~lost
+            values = rows_of(values, ~lost) if lost.any() else values
+        if len(table) and kept.all():
+            return self.build(table, values)
         matrix = np.full((len(table), self.width), np.nan)
-        if not missing.all():
-            matrix[~missing] = self.build(table.where(~missing))
+        if kept.any():
+            matrix[kept] = self.build(table.where(kept), values)
         return matrix
 
 
@@ -154,7 +150,8 @@ class Design:
     intercept: bool
     right: Layout
     left: Layout
-    weights: Layout | None = None
+    weights: Node | None = None
+    matrices: Mapping[str, list[str]] = field(default_factory=dict)  # As in `Table`.
 
     def __repr__(self) -> str:
         return f"<Design {self.formula!r}: {len(self.predictors):,} predictors>"
@@ -165,14 +162,15 @@ class Design:
         Parameters
         ----------
         new : DataFrame, dict or Series
-            A Series, or a dict of scalars, is one row. A row with a missing value gives NaN.
+            A Series, or a dict of scalars, is one row; but a Series that is named after the
+            only column needed is that column. A row in which a term is missing gives NaN.
         """
-        table = read(new)
+        table = self._read(new, self.right.columns)
         return self.right.replay(table), table.index
 
     def response(self, new: Any) -> np.ndarray:
         """Return the (m, q) responses of new rows, each NaN where it is missing."""
-        table = read(new)
+        table = self._read(new, self.left.columns)
         parts = [
             Source(name, Columns((name,)), 1) if name else source
             for source in self.left.sources
@@ -182,10 +180,26 @@ class Design:
 
     def weights_of(self, new: Any) -> np.ndarray | None:
         """Return the (m,) weights of new rows, if the fit's were columns that these have too."""
-        table = read(new)
-        if self.weights is None or None in map(table.find, self.weights.columns):
+        if self.weights is None:
             return None
-        return self.weights.replay(table)[:, 0]
+        table = self._read(new, self.right.columns)
+        if None in map(table.find, columns_in(self.weights)):
+            return None
+        with computing("the weights"):
+            return floats(evaluate(self.weights, table)).reshape(len(table))
+
+    def _read(self, new: Any, needed: list[str]) -> Table:
+        if isinstance(new, pd.Series) and set(needed) == {str(new.name)}:
+            new = new if new.name in new.index else new.to_frame()
+        table = read(new)
+        for name, fields in self.matrices.items():
+            if (found := table.matrices.get(name, fields)) != fields:
+                raise ValueError(
+                    f"The columns of {name!r} are matched by position. The model had "
+                    f"{len(fields):,} ({diagnosis.listed(fields)}), and the new data has "
+                    f"{len(found):,} ({diagnosis.listed(found)}). Give the same, in that order."
+                )
+        return table
 
     @cached_property
     def axis(self) -> Axis | None:

@@ -6,15 +6,18 @@ fit cannot go on.
 """
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from contreg.hints import closest, did_you_mean
 
 _NUMBER = re.compile(r"\s*['<>=$€£(]?\s*[-+−]?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?\s*[-%$€£)]?\s*")
 _DATE = re.compile(r"\s*(\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?[./-]\d{2,4})([ T].*)?")
+_MEASURE = re.compile(r"\s*[-+−]?\d[\d.,]*\s*([^\d\s.,][^\d]{0,7}?[23]?)\s*")
 _SEPARATORS = {";": 'sep=";"', "\t": r'sep="\t"', "|": 'sep="|"', ",": 'sep=","'}
 
 
@@ -28,20 +31,37 @@ def quoted(name: Any) -> str:
     return name if str(name).isidentifier() else f"`{name}`"
 
 
-def no_such_column(absent: Sequence[str], names: list[str], top: pd.DataFrame) -> ValueError:
-    """`top` has the first rows of the data, whose columns are called `names`."""
-    hint = _misread(absent[0], names, top) or did_you_mean(absent[0], names).strip()
-    near = closest(absent[0], names)
-    if near is not None and not near.isidentifier():
-        hint += f" In a formula, write it as {quoted(near)}."
+def is_unnamed(name: str) -> bool:
+    return not name or name.startswith("Unnamed: ")
+
+
+def no_such_column(
+    absent: Sequence[str], names: list[str], top: pd.DataFrame, down: list[Any]
+) -> ValueError:
+    """Say where else the name is, if it is anywhere.
+
+    The data's columns are called `names`. `top` has its first rows, with the columns' positions
+    for headings, and `down` its whole index and first column.
+    """
+    name = absent[0]
+    hint = _in_headings(name, names, top) or _in_cells(name, names, top, down)
+    if not hint and (near := closest(name, names)) is not None:
+        hint = did_you_mean(name, [near]).strip()
+        if not near.isidentifier():
+            hint += f" In a formula, write it as {quoted(near)}."
     hint = hint or f"Its columns are {listed(names, 8)}."
     return ValueError(f"The data has no column {listed(absent)}. {hint}")
 
 
-def _misread(name: str, names: list[str], top: pd.DataFrame) -> str:
-    """Look for a column's name where read_csv may have left it."""
+def _in_headings(name: str, names: list[str], top: pd.DataFrame) -> str:
     if name in top.index.names:
         return "It is the index: use data.reset_index()."
+    for header in names:
+        if header.startswith("(") and repr(name) in header:
+            return (
+                f"Its headings have several levels, as in {header}. Keep one of them, with "
+                "data.columns.get_level_values."
+            )
     for separator, option in (_SEPARATORS | {" ": r'sep=r"\s+"'}).items():
         for header in names[:20]:
             parts = [part.strip(' "') for part in header.split(separator) if part]
@@ -50,8 +70,29 @@ def _misread(name: str, names: list[str], top: pd.DataFrame) -> str:
                     f"The header {header[:60]!r} was not split into columns: read the file with "
                     f'pd.read_csv(..., {option}), and decimal="," if it has decimal commas.'
                 )
-    for row in top.itertuples(name=None):
-        if name in re.split(r"""[\s,;|'"()]+""", " ".join(map(str, row))):
+    return ""
+
+
+def _in_cells(name: str, names: list[str], top: pd.DataFrame, down: list[Any]) -> str:
+    # A title fills few cells of its line. A header that fills them all is a header.
+    headed = sum(not is_unnamed(heading) for heading in names)
+    under_a_title = headed == 1 or 2 * headed <= len(names) or top.index.nlevels > 1
+    if not under_a_title:
+        for place, labels in zip(("the index", f"column {names[0]!r}"), down, strict=False):
+            if name in pd.Index(labels[:100_000]).astype(str):
+                return (
+                    f"That name is a value in {place}. If each row holds a variable, transpose "
+                    "the frame, so that each column does."
+                )
+    for label, *cells in top.itertuples(name=None):
+        if name in map(str, cells) and headed > 1:
+            return (
+                f"That name is a value in row {label}. If that row holds the headings, as under "
+                "a title or merged cells, give its line as header= when you read the file."
+            )
+        if under_a_title and name in re.split(
+            r"""[\s,;|'"()]+""", " ".join(map(str, [label, *cells]))
+        ):
             return (
                 "That name is among the first rows, so the file has a title above its header: "
                 "read it with pd.read_csv(..., skiprows=) and the number of lines to skip."
@@ -59,11 +100,33 @@ def _misread(name: str, names: list[str], top: pd.DataFrame) -> str:
     return ""
 
 
+def no_heading(column: pd.Series, before: list[str]) -> ValueError:
+    """`before` has the headings to the left of the column."""
+    remedy = f"Give it a name, or write - {quoted(column.name)} in the formula."
+    if not before and column.is_unique:
+        seen = "and repeats no value. If it is a saved index, read the file with index_col=0."
+    elif before:
+        seen = f"and follows {before[-1]!r}, as when a heading spans merged cells."
+    else:
+        seen = "and is the first."
+    return ValueError(f"Column {column.name!r} had no heading in its file, {seen} {remedy}")
+
+
+def common_unit(cells: Sequence[Any]) -> str:
+    """Return the unit of cells such as "21 °C", if there are several and most have the same."""
+    matches = (_MEASURE.fullmatch(str(cell)) for cell in cells)
+    units = Counter(match[1] for match in matches if match).most_common(1)
+    unit, count = units[0] if units else ("", 0)
+    return unit if count > max(1, 0.8 * len(cells)) else ""
+
+
 def text_fault(column: pd.Series) -> str:
     """Say why a column that is not numeric should not become a factor, if it should not."""
     name, kind = column.name, pd.api.types.infer_dtype(column)
     if isinstance(column.dtype, pd.CategoricalDtype) or kind == "boolean":
         return ""
+    if kind == "mixed" and isinstance(column.dropna().iloc[0], (list, dict, np.ndarray)):
+        return f"Column {name!r} holds a list or a record in each cell. Spread it over columns."
     values = column.dropna().drop_duplicates().head(1000).tolist()
     words = [value for value in values if not _NUMBER.fullmatch(str(value))]
     dates = sum(bool(_DATE.fullmatch(str(value))) for value in values)
@@ -84,11 +147,12 @@ def text_fault(column: pd.Series) -> str:
             f"Column {name!r} holds numbers as text, such as {commas[0]!r}. Read the file with "
             'decimal="," (or thousands=",", if that is what the comma means).'
         )
-    odd = [value for value in values if pd.isna(pd.to_numeric(value, errors="coerce"))]
-    return (
-        f"Column {name!r} holds numbers as text, such as {(odd or values)[0]!r}. "
-        "Remove any marks and convert it with pd.to_numeric."
-    )
+    if odd := [value for value in values if pd.isna(pd.to_numeric(value, errors="coerce"))]:
+        return (
+            f"Column {name!r} holds numbers as text, such as {odd[0]!r}. "
+            "Remove any marks and convert it with pd.to_numeric."
+        )
+    return f"Column {name!r} holds numbers as text, such as {values[0]!r}. Use pd.to_numeric."
 
 
 def not_numbers(column: pd.Series) -> ValueError:
@@ -99,14 +163,26 @@ def not_numbers(column: pd.Series) -> ValueError:
     )
 
 
-def check_factor(column: pd.Series, named: bool) -> None:
-    """Refuse a column that would silently become one dummy variable for each value."""
-    fault, name, distinct = text_fault(column), quoted(column.name), column.nunique()
-    if not fault and not named and distinct > max(2, 0.9 * len(column)):
+def check_factor(column: pd.Series, named: bool, whole: Callable[[], pd.Series]) -> None:
+    """Refuse a column that would silently become one dummy variable for each value.
+
+    `whole` gives it with the rows that the fit leaves out, where the cause may be.
+    """
+    fault, name = text_fault(column), quoted(column.name)
+    if fault:
+        fault = text_fault(whole()) or fault
+    elif not named and (distinct := column.nunique()) > max(2, 0.9 * len(column)):
         fault = (
             f"Column {column.name!r} is a label: it has {distinct:,} different values in "
             f"{len(column):,} rows."
         )
+        if unit := common_unit(column.head(1000).tolist()):
+            fault = (
+                f"Column {column.name!r} holds numbers with the unit {unit!r}, such as "
+                f"{column.iloc[0]!r}. Remove the unit and convert it with pd.to_numeric."
+            )
+        elif gaps := whole().isna().sum():
+            fault += f" It is empty in {gaps:,} more."
     if fault:
         raise ValueError(
             f"{fault} To leave it out, write `- {name}`; to use it as a factor, C({name})."

@@ -1,97 +1,35 @@
-"""The expressions in a formula, as trees that are learned once and replayed row by row.
-
-Running the user's text again on new data would recompute `x.mean()` from the new rows. So
-`learn` rewrites a tree, putting constants in place of all that depends on other rows, and
-`evaluate` walks the result. Nothing here runs text as code.
-"""
+"""Computing an expression's tree on the rows of a table."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from patsy import PatsyError
 
-from contreg.formula.columns import as_array, clean
-from contreg.formula.functions import FUNCTIONS, LEARNERS, SUMMARIES, floats, per_row
+from contreg.formula.categories import with_levels
+from contreg.formula.columns import level_of, typed
+from contreg.formula.functions import FUNCTIONS
+from contreg.formula.rowwise import (
+    as_rows,
+    floats,
+    has_headings,
+    on_complete_rows,
+    per_row,
+    rows_of,
+    rows_with_gaps,
+)
 from contreg.formula.scope import UserFunction
 from contreg.formula.table import Table
+from contreg.formula.tree import Call, Column, Columns, Node, Value
 
-
-@dataclass(frozen=True)
-class Column:
-    """One column, of any type."""
-
-    name: str
-
-
-@dataclass(frozen=True)
-class Columns:
-    """A matrix of numeric columns."""
-
-    names: tuple[str, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class Value:
-    value: Any
-
-
-@dataclass(frozen=True)
-class Call:
-    """A call whose last arguments are named by `keywords`."""
-
-    function: str | UserFunction
-    args: tuple["Node", ...]
-    keywords: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class Known:
-    """A part that learns nothing, with its values for the rows of the fit."""
-
-    values: Any
-    replay: "Node"
-
-
-Node = Column | Columns | Value | Call | Known
-
-
-class Sample(NamedTuple):
-    """The rows to learn from, and their weights."""
-
-    rows: np.ndarray | slice
-    weights: np.ndarray
-    responses: np.ndarray | None = None  # (n, q), for all rows.
-
-
-class Learned(NamedTuple):
-    values: Any
-    replay: Node  # Treats each row on its own.
-    relearn: Node  # Has each part that learns nothing as Known.
-
-    @property
-    def learns(self) -> bool:
-        return isinstance(self.relearn, Call)
-
-
-def walk(node: Node) -> Iterator[Node]:
-    yield node
-    if isinstance(node, Call):
-        for arg in node.args:
-            yield from walk(arg)
-
-
-def columns_in(*nodes: Node) -> list[str]:
-    names: list[str] = []
-    for part in (part for node in nodes for part in walk(node)):
-        if isinstance(part, Column):
-            names.append(part.name)
-        elif isinstance(part, Columns):
-            names += part.names
-    return names
+# What a function raises when it cannot take its arguments.
+FAULTS = (
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
+    *(PatsyError, pd.errors.InvalidIndexError),
+)
+_CHECKED_CELLS = 2**16  # About how much of a large input is put to a user's function twice.
 
 
 @contextmanager
@@ -100,124 +38,141 @@ def computing(label: str) -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):
             yield
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, PatsyError) as e:
-        raise ValueError(f"Cannot compute {label}: {str(e).rstrip('.')}.") from e
+    except FAULTS as error:
+        raise ValueError(f"Cannot compute {label}: {str(error).rstrip('.')}.") from error
 
 
-def evaluate(node: Node, table: Table | None) -> Any:
+def evaluate(node: Node, table: Table) -> Any:
     if isinstance(node, Value):
         return node.value
-    if isinstance(node, Call):
-        return apply(node, [evaluate(arg, table) for arg in node.args])
-    assert table is not None and not isinstance(node, Known)
     if isinstance(node, Column):
-        return table.column(table.locate([node.name])[0])
-    values = table.numbers(table.locate(node.names))
-    return pd.DataFrame(values, columns=pd.Index(node.names, dtype=object), copy=False)
+        return _read_column(node, table)
+    if isinstance(node, Columns):
+        values = table.numbers(table.locate(node.names))
+        return pd.DataFrame(values, columns=pd.Index(node.names, dtype=object), copy=False)
+    assert isinstance(node, Call)
+    inputs = [evaluate(arg, table) for arg in node.args]
+    result = apply(node, inputs)
+    # The training rows may have had no gap with which to find the function out.
+    if isinstance(node.function, UserFunction) and rows_with_gaps(inputs).any():
+        check_row_by_row(node, inputs, result)
+    return result
+
+
+def described(name: str, values: pd.Series) -> Column:
+    """Record what a column is in the training rows."""
+    if isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered:
+        return Column(name, "ordered", tuple(map(level_of, values.cat.categories.to_numpy())))
+    if values.dtype.kind in "iu":
+        return Column(name, "integer")
+    return Column(name, "real" if values.dtype.kind == "f" else "any")
+
+
+def _read_column(node: Column, table: Table) -> pd.Series:
+    j = table.locate([node.name])[0]
+    if node.kind == "widened":
+        return table.widened(j)
+    values = typed(table.raw(j), table.names[j])
+    if node.kind == "ordered":
+        return with_levels(values, node.order, ordered=True)
+    if node.kind == "real" and values.dtype.kind in "iu":
+        return table.column(j)
+    if node.kind == "integer" and values.dtype.kind == "f":
+        present = values.dropna()
+        if ((present % 1 == 0) & (present.abs() < 2**63)).all():
+            return typed(values.astype("Int64").array, values.name)
+    return values
 
 
 def apply(call: Call, values: Sequence[Any]) -> Any:
     """Call a function, and bring what it returns for each row to a Series or DataFrame."""
-    rows = next((len(value) for value in values if per_row(value)), None)
     if isinstance(call.function, str):
-        function = FUNCTIONS[call.function]
+        args, kwargs = arguments(call, values)
+        result = FUNCTIONS[call.function](*args, **kwargs)
     else:
-        function, values = call.function, [v.copy() if per_row(v) else v for v in values]
-    args, kwargs = _arguments(call, values)
-    result = function(*args, **kwargs)
+        result = _apply_borrowed(call, values)
+    rows = next((len(value) for value in values if per_row(value)), None)
     if rows is None:
         return result
     if np.shape(result)[:1] != (rows,):
         return np.array(result)
-    if isinstance(result, pd.DataFrame):
-        return result if isinstance(call.function, str) else result.reset_index(drop=True)
-    array = as_array(result)
-    return clean(array) if array.ndim == 1 else pd.DataFrame(array, copy=False)
+    result = as_rows(result)
+    if isinstance(call.function, str) or isinstance(result, pd.Series):
+        return result
+    return _with_headings(result.reset_index(drop=True), values)
 
 
-def _arguments(call: Call, values: Sequence[Any]) -> tuple[Sequence[Any], dict[str, Any]]:
+def arguments(call: Call, values: Sequence[Any]) -> tuple[Sequence[Any], dict[str, Any]]:
     count = len(values) - len(call.keywords)
     return values[:count], dict(zip(call.keywords, values[count:], strict=True))
 
 
-def learn(node: Node, table: Table | None, sample: Sample) -> Learned:
-    """Compute an expression for all rows, with what it learns taken from `sample` alone."""
-    if isinstance(node, Known):
-        return Learned(node.values, node.replay, node)
-    if not isinstance(node, Call):
-        values = evaluate(node, table)
-        return Learned(values, node, Known(values, node))
-    parts = [learn(arg, table, sample) for arg in node.args]
-    inputs = [part.values for part in parts]
-    replay = replace(node, args=tuple(part.replay for part in parts))
-    relearn = replace(node, args=tuple(part.relearn for part in parts))
-    if node.function in SUMMARIES:
-        summary = _from_sample(SUMMARIES, node, inputs, sample)
-        return Learned(summary, Value(summary), relearn)
-    if node.function in LEARNERS and (state := _from_sample(LEARNERS, node, inputs, sample)):
-        replay = Call(node.function, (replay.args[0], *map(Value, state.values())), tuple(state))
-        return Learned(apply(replay, [inputs[0], *state.values()]), replay, relearn)
-    values = apply(node, inputs)
-    if not per_row(values):
-        values = apply(node, _rows_of(inputs, _repeated(sample, inputs)))
-        return Learned(values, Value(values), relearn)
-    if isinstance(node.function, UserFunction) and table is not None:
-        _check_row_by_row(node, inputs, values)
-    return Learned(
-        values, replay, relearn if any(p.learns for p in parts) else Known(values, replay)
-    )
+def _apply_borrowed(call: Call, values: Sequence[Any]) -> Any:
+    """The user's code is shown the gaps, since it may fill them. If it fails, it is spared them."""
+
+    def run(*given: Any) -> Any:
+        assert not isinstance(call.function, str)
+        args, kwargs = arguments(call, [v.copy() if per_row(v) else v for v in given])
+        return call.function(*args, **kwargs)
+
+    try:
+        return run(*values)
+    except FAULTS:
+        if not rows_with_gaps(values).any():
+            raise
+    return on_complete_rows(run, values)
 
 
-def _from_sample(functions: dict[Any, Any], call: Call, inputs: list[Any], sample: Sample) -> Any:
-    args, kwargs = _arguments(call, inputs)
-    if not args or not per_row(args[0]) or any(map(per_row, inputs[1:])):
-        raise ValueError(f"{call.function} takes a column first, and constants after it")
-    training = floats(args[0])[sample.rows]
-    if not np.isfinite(training).all():
-        raise NotFinite(floats(args[0]))
-    return functions[call.function](training, sample.weights, *args[1:], **kwargs)
+def _with_headings(result: pd.DataFrame, inputs: Sequence[Any]) -> pd.DataFrame:
+    """Give a bare matrix the headings of an argument of its width, and so a spectrum its axis."""
+    for value in inputs:
+        if has_headings(value) and value.shape == result.shape and not has_headings(result):
+            return result.set_axis(value.columns, axis=1)
+    return result
 
 
-class NotFinite(Exception):
-    """Values that would spoil every row if they were learned from."""
-
-
-def _rows_of(inputs: list[Any], rows: Any) -> list[Any]:
-    return [v.iloc[rows].reset_index(drop=True) if per_row(v) else v for v in inputs]
-
-
-def _repeated(sample: Sample, inputs: list[Any]) -> Any:
-    """Return the sample's rows for a function that knows nothing of weights."""
-    height = next((len(value) for value in inputs if per_row(value)), None)
-    if height is None:
-        return None
-    if np.any(sample.weights % 1):
-        raise ValueError(
-            "a summary of your own cannot use fractional weights. Use mean, sd, median or "
-            "quantile, or compute the value beforehand"
-        )
-    return np.repeat(np.arange(height)[sample.rows], sample.weights.astype(int))
-
-
-def _check_row_by_row(call: Call, inputs: list[Any], values: Any) -> None:
-    """Refuse a function whose answer for a row changes with the rows around it."""
-    height = len(values)
-    for rows in ([0], [height - 1], np.arange(height // 2, height)[:32]):
+def check_row_by_row(call: Call, inputs: list[Any], values: Any) -> None:
+    """Refuse code of the user's whose answer for a row changes with the rows around it."""
+    for rows in _probes(inputs):
         try:
-            alone = np.asarray(apply(call, _rows_of(inputs, rows)))
+            alone = apply(call, rows_of(inputs, rows))
         except (ArithmeticError, LookupError, ValueError):
-            alone = np.empty(0)
-        together = np.asarray(values.iloc[rows])
-        if alone.shape != together.shape:
-            same = False
-        elif alone.dtype.kind == together.dtype.kind == "f":
-            noise = 1e-9 * np.abs(together[np.isfinite(together)]).max(initial=0)
-            same = np.allclose(alone, together, rtol=1e-6, atol=noise, equal_nan=True)
-        else:
-            same = np.array_equal(alone.astype(str), together.astype(str))
-        if not same:
+            alone = None
+        if not per_row(alone) or not _same(alone, values.iloc[rows]):
             raise ValueError(
                 "its value for one row depends on the other rows, so it would mean something "
-                "else on new data. Write it with scale(), center() or summaries such as "
-                "x.mean(), which are remembered, or add it to the data as a column"
+                "else on new data. Make it a learned step, which is an object with fit and "
+                "transform; or write it with scale() or summaries such as x.mean(), which are "
+                "remembered"
             )
+
+
+def _probes(inputs: list[Any]) -> list[np.ndarray]:
+    """Choose sets of rows to compute apart from the others."""
+    columns = [value for value in inputs if per_row(value)]
+    height, width = len(columns[0]), sum(value[:1].size for value in columns)
+    # Two halves between them try every row, unless the input is large.
+    count = min(height, max(32, _CHECKED_CELLS // max(width, 1)))
+    halves = np.array_split(np.linspace(0, height - 1, count).astype(int), 2)
+    # A function that mends a few rows looks for a gap, or for a code such as 0 or -999.
+    odd = {0, int(rows_with_gaps(columns).argmax())}
+    for value in columns:
+        cells = value.to_numpy().reshape(height, -1)
+        if cells.dtype.kind in "fiu" and cells.size:
+            odd |= {int(cells.min(axis=1).argmin()), int(cells.max(axis=1).argmax())}
+    return [*(np.array([row]) for row in sorted(odd)), *(half for half in halves if len(half))]
+
+
+def _same(alone: Any, together: Any) -> bool:
+    gaps = rows_with_gaps([together])
+    if not np.array_equal(rows_with_gaps([alone]), gaps):
+        return False
+    if gaps.all():
+        return True
+    if alone.shape != together.shape:
+        return False
+    if alone.ndim == 1 and not {alone.dtype.kind, together.dtype.kind} <= set("fiub"):
+        return np.array_equal(np.asarray(alone[~gaps], str), np.asarray(together[~gaps], str))
+    first, second = floats(alone)[~gaps], floats(together)[~gaps]
+    noise = 1e-9 * np.abs(second[np.isfinite(second)]).max(initial=0)
+    return np.allclose(first, second, rtol=1e-6, atol=noise)

@@ -1,42 +1,21 @@
 """Formula and data in, matrices out, with what validation needs to redo them for a fold."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from contreg.formula import diagnosis
-from contreg.formula.cells import not_finite
-from contreg.formula.coding import Factor, lay_out, levels_of
+from contreg.formula.ambiguities import notes_on
 from contreg.formula.columns import aligned
-from contreg.formula.design import Design, Layout
-from contreg.formula.expression import (
-    Call,
-    Column,
-    Known,
-    Node,
-    NotFinite,
-    Sample,
-    Value,
-    computing,
-    evaluate,
-    learn,
-    walk,
-)
-from contreg.formula.names import Resolver
-from contreg.formula.rows import (
-    checked_weights,
-    column_rule,
-    complete_rows,
-    in_subset,
-    per_row_values,
-)
+from contreg.formula.design import Design
+from contreg.formula.learning import Sample
+from contreg.formula.names import Resolver, not_too_deep
+from contreg.formula.recipe import Recipe, recipe_of
+from contreg.formula.rows import checked_weights, complete_rows, group_codes, in_subset, rule_of
 from contreg.formula.scope import Environment
 from contreg.formula.table import Table, read
-from contreg.formula.terms import Formula, Side, interpret
+from contreg.formula.terms import Formula, interpret
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,14 +50,14 @@ class ModelFrame:
     weights: np.ndarray | None = field(repr=False)
     groups: np.ndarray | None = field(repr=False)
     design: Design
+    notes: tuple[str, ...]
     _others: Table = field(repr=False)  # The columns that are not in X as they stand.
-    _relearn: tuple[Node, ...] = field(repr=False)  # For each source, if any of them learns.
-    notes: tuple[str, ...] = ()
+    _recipe: Recipe | None = field(repr=False)  # For the predictors, if any of them learns.
 
     @property
     def learns(self) -> bool:
         """Whether some predictor depends on other rows than its own, as scale(x) does."""
-        return bool(self._relearn)
+        return self._recipe is not None
 
     def relearn(self, train: np.ndarray, Y: np.ndarray | None = None) -> tuple[np.ndarray, Design]:
         """Learn each term again, from some of the rows.
@@ -93,22 +72,16 @@ class ModelFrame:
         Returns
         -------
         X : ndarray, (n, p)
-            A fresh matrix for all the rows.
+            A fresh matrix for all the rows. A step that selects may give it other columns.
         design : Design
             It treats new rows in the same way.
         """
-        if not self.learns:
+        if self._recipe is None:
             raise ValueError("No term of this formula learns from the data, so X stays as it is.")
-        train, layout = np.asarray(train), self.design.right
-        weights = np.ones(len(self.rows)) if self.weights is None else self.weights
-        sample, values, sources = Sample(train, weights[train], self.Y if Y is None else Y), [], []
-        for source, node in zip(layout.sources, self._relearn, strict=True):
-            with _learning(source.label, self._others):
-                learned = learn(node, None, sample)
-            values.append(learned.values)
-            sources.append(replace(source, node=learned.replay))
-        layout = replace(layout, sources=tuple(sources))
-        return layout.build(self._others, values), replace(self.design, right=layout)
+        train = np.asarray(train)
+        weights = np.ones(len(train)) if self.weights is None else self.weights[train]
+        built = self._recipe.build(Sample(train, weights, self.Y if Y is None else Y))
+        return built.matrix, replace(self.design, predictors=built.names, right=built.layout)
 
     def refit(self, train: np.ndarray) -> np.ndarray:
         """Return the matrix of `relearn`."""
@@ -154,12 +127,12 @@ def model_frame(
     formula : str
     data : pandas or polars DataFrame, or dict of columns
     weights, groups : str, Series or array, optional
-        A column that is named here is not part of ``.``.
+        A column whose name is given is not part of ``.``. Weights may be an expression.
     subset : str, Series or array, optional
         A boolean mask, the name of one, or a condition.
     na_action : {"drop", "raise"}
     env : mapping
-        Where names that are neither columns nor formula functions are found.
+        Where names that are not columns are found. See `capture`.
 
     Examples
     --------
@@ -170,128 +143,73 @@ def model_frame(
     """
     if na_action not in ("drop", "raise"):
         raise ValueError(f'na_action={na_action!r} must be "drop" or "raise".')
-    whole = read(data)
-    if len(whole.position) < len(whole.names):
-        whole.refuse_duplicates(whole.names)
-    resolver = Resolver(whole, env)
-    roles = (whole.find(str(role)) for role in (weights, groups, subset) if np.isscalar(role))
-    parsed = interpret(formula, resolver, [j for j in roles if j is not None])
-    table = whole if subset is None else whole.where(in_subset(subset, resolver))
-    rule = column_rule(str(weights), resolver) if np.isscalar(weights) else None
-    if rule is not None and whole.find(str(weights)) is None:
-        weights = rule.replay(whole)[:, 0]
-    if weights is not None:
-        table = table.where(checked_weights(weights, table) > 0)
-    if not (eligible := len(table)):
+    resolver = Resolver(_distinct_columns(read(data)), env)
+    names = (str(role) for role in (weights, groups, subset) if np.isscalar(role))
+    reserved = [j for j in map(resolver.table.find, names) if j is not None]
+    with not_too_deep():
+        parsed = interpret(formula, resolver, reserved)
+        subset_rule, weights_rule = rule_of(subset, resolver), rule_of(weights, resolver)
+
+    whole = resolver.table  # It now has any vectors that were borrowed from the caller.
+    eligible = whole if subset is None else whole.where(in_subset(subset, subset_rule, whole))
+    w = np.ones(len(eligible))
+    if weights is not None and len(eligible):
+        w, weights_rule = checked_weights(weights, weights_rule, eligible)
+        eligible, w = eligible.where(w > 0), w[w > 0]
+    if not len(eligible):
         cause = "subset and weights exclude them all" if len(whole) else "the data is empty"
         raise ValueError(f"No rows are left: {cause}.")
-    used = np.concatenate([parsed.left.used, parsed.right.used])
-    table = table.where(complete_rows(table, used, groups, na_action))
-    weights = None if weights is None else checked_weights(weights, table)
-    if groups is not None:
-        labels = np.asarray(per_row_values(groups, table, "groups"))
-        groups = pd.factorize(labels, sort=True)[0]
+    complete = complete_rows(parsed, eligible, w, na_action)
+    table, w = eligible.where(complete), w if complete.all() else w[complete]
+    codes = None if groups is None else group_codes(groups, table)
 
-    sample = Sample(slice(None), np.ones(len(table)) if weights is None else weights)
-    left, responses, Y, _ = _matrix(parsed.left, parsed, table, sample)
-    right, predictors, X, relearn = _matrix(parsed.right, parsed, table, sample)
-    design = Design(formula, predictors, responses, parsed.intercept, right, left, rule)
-    others = np.arange(len(table.names)) < resolver.width
-    others[parsed.right.bare] = False
-    others[table.not_numeric(parsed.right.bare)] = True
-    snapshot = table.snapshot(np.flatnonzero(others))
-    index = snapshot.source_index = table.index.copy(deep=True)
-    source_index = index if table.rows is None else whole.index.copy(deep=True)
-    dropped = eligible - len(table), len(whole) - eligible
+    left = recipe_of(parsed.left, parsed, table).build(Sample(slice(None), w))
+    recipe = recipe_of(parsed.right, parsed, table)
+    right = recipe.build(Sample(slice(None), w, left.matrix))
+    design = Design(
+        formula,
+        right.names,
+        left.names,
+        parsed.intercept,
+        right.layout,
+        left.layout,
+        weights_rule,
+        _matrices_used(parsed, table),
+    )
+
+    index = table.index.copy(deep=True)
+    in_matrix = np.zeros(len(table.names), dtype=bool)
+    in_matrix[parsed.right.bare] = True
+    in_matrix[table.not_numeric(parsed.right.bare)] = False
+    for_folds = None
+    if any(factor.learned.learns for factor in right.factors.values()):
+        for_folds = recipe.for_folds(right, table.snapshot(np.flatnonzero(in_matrix), index))
     return ModelFrame(
-        X,
-        Y,
-        index,
-        table.selected,
-        source_index,
-        *dropped,
-        weights,
-        groups,
-        design,
-        snapshot,
-        relearn,
+        X=right.matrix,
+        Y=left.matrix,
+        index=index,
+        rows=table.selected,
+        source_index=index if table.rows is None else whole.index.copy(deep=True),
+        n_missing=len(eligible) - len(table),
+        n_excluded=len(whole) - len(eligible),
+        weights=None if weights is None else w,
+        groups=codes,
+        design=design,
+        notes=notes_on(parsed, eligible, table, right.factors),
+        _others=table.snapshot(np.flatnonzero(~in_matrix[: resolver.width]), index),
+        _recipe=for_folds,
     )
 
 
-def _matrix(
-    side: Side, formula: Formula, table: Table, sample: Sample
-) -> tuple[Layout, pd.Index, np.ndarray, tuple[Node, ...]]:
-    """Return a side's layout, names and matrix, and the trees to relearn it from."""
-    predicts = side is formula.right
-    operands = dict(side.expressions)
-    for j in table.not_numeric(side.bare):
-        if predicts:
-            diagnosis.check_factor(table.column(j), j in formula.named)
-        operands[j] = table.names[j], Column(table.names[j])
-    make = _predictor if predicts else _response
-    factors = {f: make(label, node, table, sample) for f, (label, node) in operands.items()}
-    layout, names, learned = lay_out(
-        side.terms, formula.intercept, factors, table.names, len(table)
-    )
-    if not names:
-        raise ValueError("The formula leaves no predictors. Name at least one after the ~.")
-    matrix = layout.build(table, [part and part.values for part in learned])
-    relearn: tuple[Node, ...] = ()
-    if predicts and any(part and part.learns for part in learned):
-        pairs = zip(layout.sources, learned, strict=True)
-        relearn = tuple(
-            p.relearn if p else Known(evaluate(s.node, table), s.node) for s, p in pairs
-        )
-    return layout, pd.Index(names), matrix, relearn
+def _distinct_columns(table: Table) -> Table:
+    if len(table.position) < len(table.names):
+        table.refuse_duplicates(table.names)
+    return table
 
 
-@contextmanager
-def _learning(label: str, table: Table) -> Iterator[None]:
-    try:
-        with computing(label):
-            yield
-    except NotFinite as error:
-        raise not_finite(label, error.args[0], table.index) from None
-
-
-def _predictor(label: str, node: Node, table: Table, sample: Sample) -> Factor:
-    with _learning(label, table):
-        node, options = _factor_options(node)
-        if any(isinstance(part, Call) and part.function == "C" for part in walk(node)):
-            raise ValueError("C() and factor() must be the outermost call of a term")
-        learned = learn(node, table, sample)
-        values = learned.values
-        if not isinstance(values, pd.Series):
-            if options is not None or not isinstance(values, pd.DataFrame):
-                raise ValueError("it does not give one value for each row")
-        elif options is not None or values.dtype != float:
-            if options is None and (fault := diagnosis.text_fault(values)):
-                raise ValueError(fault)
-            contrast, levels = options or (None, None)
-            return Factor(label, learned, levels_of(values, levels), contrast)
-    return Factor(label, learned)
-
-
-def _factor_options(node: Node) -> tuple[Node, tuple[Any, Any] | None]:
-    """Unwrap C(x, contrast, levels)."""
-    if not isinstance(node, Call) or node.function != "C":
-        return node, None
-    values = [arg.value for arg in node.args[1:] if isinstance(arg, Value)]
-    names = (*("contrast", "levels")[: len(values) - len(node.keywords)], *node.keywords)
-    if len(names) != len(node.args) - 1 or not set(names) <= {"contrast", "levels"}:
-        raise ValueError("a factor takes one column, and then contrast= and levels=")
-    options = dict(zip(names, values, strict=True))
-    return node.args[0], (options.get("contrast"), options.get("levels"))
-
-
-def _response(label: str, node: Node, table: Table, sample: Sample) -> Factor:
-    factor = _predictor(label, node, table, sample) if isinstance(node, Call) else None
-    learned = factor.learned if factor else learn(node, table, sample)
-    values = learned.values
-    numeric = isinstance(values, pd.DataFrame) or values.dtype == bool
-    if not numeric and (factor is None or factor.levels is not None):
-        remedy = diagnosis.text_fault(values) or (
-            "It holds text or categories; for two classes, write it as I(y == 'yes')."
-        )
-        raise ValueError(f"The response {label!r} must be numeric. {remedy}")
-    return Factor(label, learned)
+def _matrices_used(formula: Formula, table: Table) -> dict[str, list[str]]:
+    if not table.matrices:
+        return {}
+    used = np.concatenate([formula.left.used, formula.right.used]).tolist()
+    owners = {table.names[j].rpartition("[")[0] for j in used}
+    return {name: fields for name, fields in table.matrices.items() if name in owners}

@@ -1,12 +1,10 @@
 """Every function that a formula can call without the user supplying it.
 
 A saved model can name nothing else, so each entry must be pure: no files, no evaluation of
-text, and no access to attributes by a name that comes from outside. Values with one entry
-a row are Series or DataFrames; everything else is a constant.
+text, and no access to attributes by a name that comes from outside. A name with a space in it
+cannot be typed in a formula.
 """
 
-import operator
-from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
@@ -14,33 +12,13 @@ import numpy as np
 import pandas as pd
 import patsy
 
-from contreg.formula import diagnosis, transforms
+from contreg.formula import aggregates, categories, pretreatments, splines, transforms
+from contreg.formula.columns import as_array, clean
+from contreg.formula.elementwise import COMPARISONS, OPERATORS, cellwise, ifelse, single_precision
+from contreg.formula.rowwise import Function, floats, on_complete_rows, side_by_side
 
-Function = Callable[..., Any]
-
-
-def per_row(value: Any) -> bool:
-    return isinstance(value, (pd.Series, pd.DataFrame))
-
-
-def floats(value: Any) -> Any:
-    """Return the numbers in a column or matrix as an array."""
-    if isinstance(value, pd.Series) and value.dtype.kind not in "fiub":
-        raise diagnosis.not_numbers(value)
-    return value.to_numpy(float) if per_row(value) else value
-
-
-def _elementwise(function: Function, convert: Function = floats) -> Function:
-    """Apply to columns and matrices; a column beside a matrix acts along the rows."""
-
-    def call(*args: Any, **kwargs: Any) -> Any:
-        matrix = next((arg for arg in args if isinstance(arg, pd.DataFrame)), None)
-        if matrix is None:
-            return function(*map(convert, args), **kwargs)
-        arrays = [floats(a)[:, None] if isinstance(a, pd.Series) else floats(a) for a in args]
-        return pd.DataFrame(function(*arrays, **kwargs), columns=matrix.columns, copy=False)
-
-    return call
+SUMMARY, ALONG_ROWS = "a summary", "along rows"
+SINGLE_PRECISION, AS_FLOATS = "as float32", "as float64"
 
 
 def _ufunc(ufunc: np.ufunc) -> Function:
@@ -51,7 +29,7 @@ def _ufunc(ufunc: np.ufunc) -> Function:
             raise ValueError(f"{ufunc.__name__} takes {ufunc.nin} argument{'s' * (ufunc.nin > 1)}")
         return ufunc(*args)
 
-    return _elementwise(call)
+    return cellwise(call)
 
 
 def _on_array(function: Function, keeps_names: bool = False, first: int = 0) -> Function:
@@ -65,106 +43,156 @@ def _on_array(function: Function, keeps_names: bool = False, first: int = 0) -> 
     return call
 
 
-def _truth(value: Any) -> np.ndarray:
-    if np.asarray(value).dtype != bool and not np.isin(value, (0, 1)).all():
-        raise ValueError("&, | and ! join conditions, such as x > 2, and not other values")
-    return np.asarray(value, dtype=bool)
+def _skipping_gaps(function: Function) -> Function:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return on_complete_rows(partial(function, **kwargs), args)
+
+    return call
+
+
+def _method(path: str) -> Function:
+    def member(x: Any, *args: Any, **kwargs: Any) -> Any:
+        found = reduce(getattr, path.split("."), x.copy())
+        return found(*args, **kwargs) if callable(found) else found
+
+    def call(x: Any, *args: Any, **kwargs: Any) -> Any:
+        # pandas would make "nan" or False of a gap in a column. In a matrix it stays one cell.
+        function = member if isinstance(x, pd.DataFrame) else _skipping_gaps(member)
+        return function(x, *args, **kwargs)
+
+    return call
 
 
 def _log(x: Any, base: float | None = None) -> Any:
     return np.log(x) if base is None else np.log(x) / np.log(base)
 
 
-def _cbind(*columns: Any) -> pd.DataFrame:
-    return pd.DataFrame(np.column_stack([floats(column) for column in columns]))
+def _round(x: Any, decimals: int = 0, digits: int | None = None) -> Any:
+    return np.round(x, decimals if digits is None else digits)
 
 
-def _same(value: Any) -> Any:
-    return value
+def _extreme(keeping_gaps: Function, skipping_gaps: Function) -> Function:
+    def call(*args: Any, na_rm: bool = False) -> Any:
+        return reduce(skipping_gaps if na_rm else keeping_gaps, args)
+
+    return cellwise(call)
 
 
-def _method(path: str) -> Function:
-    def call(x: Any, *args: Any, **kwargs: Any) -> Any:
-        member = reduce(getattr, path.split("."), x.copy())
-        return member(*args, **kwargs) if callable(member) else member
-
-    return call
+def _row_sums(x: Any, na_rm: bool = False) -> np.ndarray:
+    return (np.nansum if na_rm else np.sum)(floats(x), axis=1)
 
 
-_ARITHMETIC = {
-    "+": "add", "-": "sub", "*": "mul", "/": "truediv", "**": "pow", "%": "mod",
-    "//": "floordiv", "negative": "neg",
-}  # fmt: skip
-_COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
+def _row_means(x: Any, na_rm: bool = False) -> np.ndarray:
+    return _row_sums(x, na_rm) / (x.notna().sum(axis=1).to_numpy() if na_rm else x.shape[1])
+
+
+def _isin(x: Any, values: Any) -> Any:
+    return x.isin([values] if np.isscalar(values) else values)
+
+
+def _span(first: float, last: float) -> np.ndarray:
+    """R's first:last."""
+    if np.ndim(first) or np.ndim(last):
+        raise ValueError(
+            "inside a call, a:b counts from one number to another. For a product, use *"
+        )
+    step = 1 if first <= last else -1
+    return first + step * np.arange(int(abs(last - first)) + 1)
+
+
+def _as_floats(x: Any) -> Any:
+    return clean(as_array(x)) if isinstance(x, pd.Series) else x
+
+
 _UFUNCS = """abs absolute sign sqrt cbrt square reciprocal exp exp2 expm1 log2 log10 log1p sin cos
     tan arcsin arccos arctan arctan2 sinh cosh tanh arcsinh arccosh arctanh floor ceil trunc rint
     power maximum minimum hypot deg2rad rad2deg"""
 _R_NAMES = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "ceiling": "ceil"}
-_R_NAMES |= {"pmax": "maximum", "pmin": "minimum"}
-_METHODS = """abs round clip isin between where map astype notna str.lower str.upper str.strip
-    str.len str.startswith str.endswith dt.year dt.month dt.day dt.dayofyear dt.dayofweek dt.hour"""
+_METHODS = """abs round clip between map astype str.lower str.upper str.strip str.len
+    str.startswith str.endswith dt.year dt.month dt.day dt.dayofyear dt.dayofweek dt.hour"""
 
 _NUMPY: dict[str, Function] = {
     **{name: _ufunc(getattr(np, name)) for name in _UFUNCS.split()},
-    "log": _elementwise(_log),
-    "round": _elementwise(lambda x, decimals=0: np.round(x, decimals)),
-    "clip": _elementwise(lambda x, a_min, a_max: np.clip(x, a_min, a_max)),
-    "where": _elementwise(lambda test, yes, no: np.where(_truth(test), yes, no), _same),
+    "log": cellwise(_log),
+    "round": cellwise(_round),
+    "clip": cellwise(lambda x, a_min, a_max: np.clip(x, a_min, a_max)),
 }
 
-PRETREATMENTS = ("snv", "msc", "savgol")
+# These may give a value to a row that lacks one of their arguments.
+_SEEING_GAPS: dict[str, Function] = {
+    **dict.fromkeys(("ifelse", "where", "np.where"), ifelse),
+    **dict.fromkeys(("is_na", ".isna", ".isnull", "np.isnan"), lambda x: pd.isna(x)),
+    **dict.fromkeys((".notna", ".notnull"), lambda x: pd.notna(x)),
+    ".fillna": lambda x, value: ifelse(pd.isna(x), value, x),
+    ".where": lambda x, cond, other=np.nan: ifelse(cond, x, other),
+    ".isin": _isin,
+    "pmax": _extreme(np.maximum, np.fmax),
+    "pmin": _extreme(np.minimum, np.fmin),
+    "rowSums": _row_sums,
+    "rowMeans": _row_means,
+    ALONG_ROWS: _on_array(aggregates.along_rows),
+}
+SEE_GAPS = {*_SEEING_GAPS, "and", "or", SUMMARY}
+
+# These may leave a row without a value on purpose. From any other, such as log, that is an error.
+MAKE_GAPS = {".where", ".map", "cut"}
+
+PRETREATMENTS: dict[str, Function] = {
+    "snv": _on_array(pretreatments.snv, keeps_names=True),
+    "msc": _on_array(pretreatments.msc, keeps_names=True),
+    "savgol": _skipping_gaps(pretreatments.savgol),
+}
+
+FACTORS: dict[str, Function] = {
+    "factor": categories.factor,
+    "relevel": categories.relevel,
+    "interaction": categories.interaction,
+    "cut": categories.cut,
+}
 
 FUNCTIONS: dict[str, Function] = {
-    **{sign: _elementwise(getattr(operator, name)) for sign, name in _ARITHMETIC.items()},
-    **{sign: _elementwise(getattr(operator, name), _same) for sign, name in _COMPARISONS.items()},
-    "and": lambda a, b: _truth(a) & _truth(b),
-    "or": lambda a, b: _truth(a) | _truth(b),
-    "not": lambda a: ~_truth(a),
+    **OPERATORS,
+    **COMPARISONS,
+    **_SEEING_GAPS,
+    **PRETREATMENTS,
+    **FACTORS,
     **_NUMPY,
     **{f"np.{name}": function for name, function in _NUMPY.items()},
     **{name: _NUMPY[same] for name, same in _R_NAMES.items()},
     **{f".{path}": _method(path) for path in _METHODS.split()},
-    "I": _same,
-    "ifelse": _NUMPY["where"],
-    "cbind": _cbind,
-    "rowSums": lambda x: floats(x).sum(axis=1),
-    "rowMeans": lambda x: floats(x).mean(axis=1),
     **dict.fromkeys(("scale", "center", "standardize"), _on_array(transforms.scale, True)),
-    **{name: _on_array(getattr(transforms, name), True) for name in PRETREATMENTS},
+    "I": lambda x: x,
+    ":": _span,
+    "cbind": lambda *columns: side_by_side(columns),
     "poly": _on_array(transforms.poly, first=1),
-    "bs": _on_array(transforms.bs),
-    "cr": _on_array(patsy.cr),
-    "cc": _on_array(patsy.cc),
+    "bs": _on_array(splines.bs),
+    "ns": _on_array(splines.ns),
+    "cr": _skipping_gaps(_on_array(patsy.cr)),
+    "cc": _skipping_gaps(_on_array(patsy.cc)),
     "te": lambda *bases: patsy.te(*map(floats, bases)),
+    SINGLE_PRECISION: single_precision,
+    AS_FLOATS: _as_floats,
 }
 
+# Called as (values, weights, ...) with the training rows, they give the keywords for FUNCTIONS.
 LEARNERS: dict[str, Function] = {
     "scale": transforms.learn_scale,
     "center": transforms.learn_center,
     "standardize": transforms.learn_standardize,
     "poly": transforms.learn_poly,
-    "bs": transforms.learn_bs,
-    "cr": partial(transforms.learn_cubic, False),
-    "cc": partial(transforms.learn_cubic, True),
-    "msc": transforms.learn_msc,
+    "bs": splines.learn_bs,
+    "ns": splines.learn_ns,
+    "cr": partial(splines.learn_cubic, False),
+    "cc": partial(splines.learn_cubic, True),
+    "msc": pretreatments.learn_msc,
+    "cut": categories.learn_cut,
 }
+# These learn each column from the cells that it has. The others learn from complete rows.
+LEARN_BY_COLUMN = {"scale", "center", "standardize", SUMMARY}
 
-_SUMMARIES: dict[str, Function] = {
-    "mean": transforms.mean,
-    "var": transforms.variance,
-    "std": transforms.deviation,
-    "sum": lambda x, w: w @ x,
-    "min": lambda x, w: x.min(axis=0),
-    "max": lambda x, w: x.max(axis=0),
-    "median": lambda x, w: transforms.quantile(x, w),
-    "quantile": transforms.quantile,
-}
-
-# Summaries of a column, called as (values, weights, ...). They are learned, never replayed.
-SUMMARIES: dict[str, Function] = {
-    **{prefix + name: f for name, f in _SUMMARIES.items() for prefix in ("", ".", "np.")},
-    "sd": _SUMMARIES["std"],
-    "np.std": partial(_SUMMARIES["std"], ddof=0),
-    "np.var": partial(transforms.variance, ddof=0),
-    "np.percentile": lambda x, w, q: transforms.quantile(x, w, np.divide(q, 100)),
+# These give keywords too, but from the headings or the levels, which no fold changes.
+SETTLERS: dict[str, Function] = {
+    "savgol": pretreatments.settle_savgol,
+    "factor": categories.settle_factor,
+    "relevel": categories.settle_relevel,
 }

@@ -1,59 +1,97 @@
 """What each name in an expression stands for: a column, a function, or the caller's value.
 
-A column comes before a variable, and a formula function before the caller's own. The caller's
-values are copied at once, so that nothing later depends on a scope that may have changed.
+A column comes before a variable. A function in `env` comes before a built-in one, and that before
+one in the caller's scope. The caller's values are copied at once, so that nothing later depends
+on a scope that may have changed.
 """
 
 import ast
 import math
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
-from functools import reduce
+from enum import Flag, auto
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import patsy
 
-from contreg.formula.columns import number_in
-from contreg.formula.expression import Call, Column, Columns, Node, Value, apply, computing
-from contreg.formula.functions import FUNCTIONS, LEARNERS, SUMMARIES
-from contreg.formula.picking import FACTORS, Picker, dotted
-from contreg.formula.scope import Environment, UserFunction
+from contreg.formula import calls
+from contreg.formula.aggregates import SUMMARIES
+from contreg.formula.columns import level_of, number_in
+from contreg.formula.dialect import COLUMN, DOT, PRODUCT, SUM, dotted, operands, parse, sign_of
+from contreg.formula.expression import computing
+from contreg.formula.functions import FUNCTIONS, LEARNERS, SETTLERS
+from contreg.formula.picking import Picker, is_one_column, starts_with_dot
+from contreg.formula.scope import CallerScope, Environment, UserFunction
+from contreg.formula.steps import Step, clone, is_step
 from contreg.formula.table import Table
+from contreg.formula.tree import Call, Column, Columns, Node, Value, depth_of
 from contreg.hints import did_you_mean
 
 _SIGNS: dict[type, str] = {
-    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.Mod: "%",
-    ast.FloorDiv: "//", ast.USub: "negative", ast.UAdd: "I", ast.Not: "not", ast.Invert: "not",
+    ast.Pow: "**", ast.USub: "negative", ast.UAdd: "I", ast.Not: "not", ast.Invert: "not",
     ast.And: "and", ast.Or: "or", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
-    ast.Eq: "==", ast.NotEq: "!=", ast.In: ".isin",
+    ast.Eq: "==", ast.NotEq: "!=", ast.In: "%in%", ast.NotIn: "%in%",
 }  # fmt: skip
 _CONTRASTS = {
     name: getattr(patsy, name) for name in ("Treatment", "Sum", "Helmert", "Poly", "Diff")
 }
-_DEFAULTS = {"np": np, "pd": pd, "pi": math.pi, "TRUE": True, "FALSE": False}
-_DEFAULTS |= {"c": lambda *items: list(items), "range": range, "list": list, "len": len}
-_SETTINGS_FOLLOW = {*LEARNERS, *SUMMARIES, *FACTORS, "savgol", ".isin", ".map"}
+_DEFAULTS = {"np": np, "pd": pd, "pi": math.pi, "Inf": math.inf, "NA": math.nan}
+_DEFAULTS |= {"TRUE": True, "T": True, "FALSE": False, "F": False}
+_DEFAULTS |= {"c": calls.combine, "range": range, "list": list, "len": len}
+_BUILT_IN = {*FUNCTIONS, *SUMMARIES, "C"}
+_SETTINGS_FOLLOW = {*LEARNERS, *SUMMARIES, *SETTLERS, "C", ".isin", ".map"}
+_DEEPEST = 100  # Saving, pickling and copying a tree all recurse.
+
+
+class Within(Flag):
+    """Where an expression stands, which decides how it is read."""
+
+    TERM = 0
+    SETTING = auto()  # A vector is a constant, even if it has as many entries as there are rows.
+    ARITHMETIC = auto()  # Inside I(), + and - never join or remove columns.
+
+
+@contextmanager
+def not_too_deep() -> Iterator[None]:
+    """Explain what Python's parser, patsy's or a `Resolver` means by a RecursionError."""
+    try:
+        yield
+    except RecursionError:
+        raise ValueError(
+            f"The formula is nested too deeply: about {_DEEPEST} levels of calls or operators can "
+            "be read. Use cols() and rowSums() for many columns, or add a column to the data."
+        ) from None
 
 
 class Resolver(Picker):
-    """Turn parsed text into trees."""
+    """Turn text into trees."""
 
     def __init__(self, table: Table, env: Environment) -> None:
         super().__init__(table)
         self._env = env
+        self.origins: dict[str, str] = {}  # The name that each borrowed Series had.
 
-    def resolve(self, tree: ast.expr, setting: bool = False, arithmetic: bool = False) -> Node:
-        """Build a tree. A `setting` is never per row; `arithmetic` holds inside I()."""
-        if (picked := self._picked(tree, arithmetic)) is not None:
-            names = tuple(self.table.names[j] for j in picked)
+    def parse(self, text: str) -> ast.expr:
+        return parse(text, self.table, _BUILT_IN)
+
+    def resolve(self, tree: ast.expr) -> Node:
+        node = self._node(tree, Within.TERM)
+        if depth_of(node) > _DEEPEST:
+            raise RecursionError
+        return node
+
+    def _node(self, tree: ast.expr, within: Within) -> Node:
+        picked = self.selection(tree)
+        if sign_of(tree) in SUM and Within.ARITHMETIC not in within:
+            picked = self.combination(tree)
+        if picked is not None:
+            names = tuple(map(self.table.names.__getitem__, picked))
             if not names:
                 raise ValueError("No columns are left for `.` or cols() to stand for.")
-            single = (
-                dotted(tree).startswith("_column_") or dotted(getattr(tree, "func", tree)) == "Q"
-            )
-            return Column(names[0]) if single else Columns(names)
+            return Column(names[0]) if is_one_column(tree) else Columns(names)
         if isinstance(tree, ast.Constant):
             return Value(tree.value)
         if isinstance(tree, (ast.List, ast.Tuple, ast.Set)):
@@ -62,40 +100,48 @@ class Resolver(Picker):
             pairs = zip(tree.keys, tree.values, strict=True)
             return Value({self._constant(k): self._constant(v) for k, v in pairs if k})
         if isinstance(tree, ast.Call):
-            return self._call(tree, setting, arithmetic)
+            return self._call(tree, within)
         if isinstance(tree, ast.Attribute) and self._is_data(_root(tree)):
-            return self._call(ast.Call(tree, [], []), setting, arithmetic)
+            return self._call(ast.Call(tree, [], []), within)
         if isinstance(tree, (ast.Name, ast.Attribute, ast.Subscript)):
-            return self._borrow(tree, self._lookup(tree), setting)
-        return self._operation(tree, setting, arithmetic)
+            return self._borrow(tree, self._lookup(tree), within)
+        return self._operation(tree, within)
 
-    def _operation(self, tree: ast.expr, setting: bool, arithmetic: bool) -> Node:
-        def combine(sign: ast.AST, *operands: ast.expr) -> Node:
-            if isinstance(sign, ast.NotIn):
-                return _folded(Call("not", (combine(ast.In(), *operands),)))
-            if type(sign) not in _SIGNS:
+    def _operand(self, sign: str, tree: ast.expr, within: Within) -> Node:
+        """Read what follows an operator. In (cols(a) + cols(b)) / 2, the sum is of numbers."""
+        if sign == "%in%":
+            within |= Within.SETTING
+        if sign_of(tree) in SUM and not starts_with_dot(tree):
+            return self._operation(tree, within)
+        return self._node(tree, within)
+
+    def _operation(self, tree: ast.expr, within: Within) -> Node:
+        if sign := sign_of(tree):
+            parts = operands(tree, SUM if sign in SUM else PRODUCT)
+            if any(sign == "@" for sign, _ in parts):
                 raise _unsupported(tree)
-            args = [self.resolve(operands[0], setting, arithmetic)]
-            args += [
-                self.resolve(o, setting or type(sign) is ast.In, arithmetic) for o in operands[1:]
-            ]
-            return _joined(_SIGNS[type(sign)], args)
-
-        if isinstance(tree, ast.UnaryOp):
-            return combine(tree.op, tree.operand)
-        if isinstance(tree, ast.BinOp):
-            return combine(tree.op, tree.left, tree.right)
-        if isinstance(tree, ast.BoolOp):
-            return combine(tree.op, *tree.values)
+            chain = [(sign, self._operand(sign, part, within)) for sign, part in parts]
+            return calls.sum_of(chain) if sign in SUM else calls.product_of(chain)
         if isinstance(tree, ast.Compare):
-            lefts = [tree.left, *tree.comparators]
-            return _joined("and", list(map(combine, tree.ops, lefts, tree.comparators)))
+            pairs = zip(tree.ops, [tree.left, *tree.comparators], tree.comparators, strict=False)
+            return calls.joined("and", [self._comparison(*pair, within) for pair in pairs])
+        if isinstance(tree, ast.UnaryOp):
+            return calls.folded(Call(_sign(tree.op), (self._operand("", tree.operand, within),)))
+        if isinstance(tree, (ast.BinOp, ast.BoolOp)):
+            sides = tree.values if isinstance(tree, ast.BoolOp) else [tree.left, tree.right]
+            return calls.joined(_sign(tree.op), [self._operand("", side, within) for side in sides])
         raise _unsupported(tree)
 
-    def _call(self, tree: ast.Call, setting: bool, arithmetic: bool) -> Node:
+    def _comparison(self, op: ast.cmpop, left: ast.expr, right: ast.expr, within: Within) -> Node:
+        sign = _sign(op)
+        sides = [self._operand("", left, within), self._operand(sign, right, within)]
+        node = calls.comparison(sign, sides, self.table)
+        return calls.folded(Call("not", (node,))) if isinstance(op, ast.NotIn) else node
+
+    def _call(self, tree: ast.Call, within: Within) -> Node:
         name, given = dotted(tree.func), [*tree.args, *(keyword.value for keyword in tree.keywords)]
-        function: str | UserFunction = name
-        if name not in FUNCTIONS and name not in SUMMARIES and name != "C":
+        function: str | UserFunction | Step = name
+        if name not in _BUILT_IN or self._overridden(name):
             root = _root(tree.func)
             if isinstance(tree.func, ast.Attribute) and (
                 self._is_data(root) or self._is_vector(root)
@@ -103,20 +149,33 @@ class Resolver(Picker):
                 function, owner = _method(tree.func)
                 given.insert(0, owner)
             else:
-                function = UserFunction(name, self._function(tree.func))
-        settings = function in _SETTINGS_FOLLOW
-        args = tuple(
-            self.resolve(arg, setting or (settings and i > 0), arithmetic or name == "I")
-            for i, arg in enumerate(given)
-        )
-        call = Call(function, args, tuple(str(keyword.arg) for keyword in tree.keywords))
-        node = _folded(call)
-        return self._borrow(tree, node.value, setting) if isinstance(node, Value) else node
+                function = _borrowed(name or ast.unparse(tree.func), self._function(tree.func))
+        first = within | Within.ARITHMETIC if function == "I" else within
+        takes_settings = isinstance(function, str) and function in _SETTINGS_FOLLOW
+        later = first | Within.SETTING if takes_settings else first
+        args = tuple(self._node(arg, later if i else first) for i, arg in enumerate(given))
+        node = calls.call_of(function, args, tuple(str(keyword.arg) for keyword in tree.keywords))
+        if isinstance(node, Value) and node.labels is None:
+            return self._borrow(tree, node.value, within)
+        return node
+
+    def _overridden(self, name: str) -> bool:
+        """Whether `env` has a function of the user's own under a built-in name."""
+        if isinstance(self._env, CallerScope):
+            return False
+        root, _, attribute = name.partition(".")
+        own = _get(self._env, root)
+        if attribute:
+            return own is not None and own is not np and hasattr(own, attribute)
+        # env=globals() may well have the function cr, or patsy's own bs.
+        package = str(getattr(own, "__module__", "")).partition(".")[0]
+        same = package in ("contreg", "patsy") or own is getattr(np, name, None)
+        return (callable(own) or is_step(own)) and not same
 
     def _is_data(self, root: ast.expr) -> bool:
         if isinstance(root, ast.Name):
-            return root.id.startswith(("_column_", "_dot_"))
-        return not isinstance(self.resolve(root, setting=True), Value)
+            return root.id.startswith((COLUMN, DOT))
+        return not isinstance(self._node(root, Within.SETTING), Value)
 
     def _is_vector(self, root: ast.expr) -> bool:
         return isinstance(root, ast.Name) and self._has_rows(_get(self._env, root.id), (1,))
@@ -125,12 +184,15 @@ class Resolver(Picker):
         if not isinstance(value, (list, tuple, range)) and not hasattr(value, "shape"):
             return False
         index = self.table.source_index
-        if isinstance(value, pd.Series) and len(value) > len(index):
-            return bool(index.isin(value.index).all())
+        if isinstance(value, pd.Series) and not value.index.equals(index):
+            if len(value) > len(index):
+                return bool(index.isin(value.index).all())
+            if all(self.table.find(str(label)) is not None for label in value.index):
+                return False  # It has a value for each column, which may be as many.
         return np.ndim(value) in dimensions and len(value) == len(index)
 
     def _constant(self, tree: ast.expr) -> Any:
-        node = self.resolve(tree, setting=True)
+        node = self._node(tree, Within.SETTING)
         if not isinstance(node, Value):
             raise ValueError(
                 'A list in a formula holds constants. For columns, use cols(["a", "b"]).'
@@ -138,15 +200,17 @@ class Resolver(Picker):
         return node.value
 
     def _function(self, tree: ast.expr) -> Any:
-        name = dotted(tree)
-        if isinstance(tree, ast.Name):
-            options = (_CONTRASTS.get(name), _get(self._env, name), _DEFAULTS.get(name))
-            if function := next((option for option in options if callable(option)), None):
-                return function
-            hint = did_you_mean(name, [*FUNCTIONS, *SUMMARIES, *FACTORS, "cols"])
-            hint = hint or " Define it, or pass it in env=."
-            raise ValueError(f"There is no function {name!r} for the formula to call.{hint}")
-        return self._lookup(tree)
+        if not isinstance(tree, ast.Name):
+            return self._lookup(tree)
+        name = tree.id
+        own = _get(self._env, name)
+        options = [_CONTRASTS.get(name), own, _DEFAULTS.get(name)]
+        for option in options if isinstance(self._env, CallerScope) else [own, *options]:
+            if callable(option) or is_step(option):
+                return option
+        hint = did_you_mean(name, [*filter(str.isidentifier, _BUILT_IN), "cols"])
+        hint = hint or " Define it, or pass it in env=."
+        raise ValueError(f"There is no function {name!r} for the formula to call.{hint}")
 
     def _lookup(self, tree: ast.expr) -> Any:
         if isinstance(tree, ast.Name):
@@ -178,14 +242,22 @@ class Resolver(Picker):
             return slice(*(p and self._constant(p) for p in (tree.lower, tree.upper, tree.step)))
         return self._constant(tree)
 
-    def _borrow(self, tree: ast.expr, value: Any, setting: bool) -> Node:
+    def _borrow(self, tree: ast.expr, value: Any, within: Within) -> Node:
         """Take a value from the caller: a vector becomes a column, anything else is copied."""
-        name = ast.unparse(tree)
-        if not setting and self._has_rows(value):
-            names = self.table.add(name, value)
+        if Within.SETTING not in within and self._has_rows(value):
+            name = ast.unparse(tree)
+            self.table, names = self.table.with_column(name, value)
+            if isinstance(value, pd.Series):
+                self.origins[name] = str(value.name)
             return Column(name) if names == [name] else Columns(tuple(names))
+        if is_step(value):
+            return Value(value)  # One that is made in the formula, and called next.
         if callable(value):
-            return Value(value if value in _CONTRASTS.values() else UserFunction(name, value))
+            is_contrast = value in _CONTRASTS.values()
+            return Value(value if is_contrast else UserFunction(ast.unparse(tree), value))
+        # An index that only counts from 0 is no set of labels.
+        if isinstance(value, pd.Series) and not value.index.equals(pd.RangeIndex(len(value))):
+            return Value(np.array(value), tuple(map(level_of, value.index)))
         if isinstance(value, (pd.Series, pd.DataFrame, pd.Index, range)):
             return Value(np.array(value))
         # patsy's contrasts refuse to be copied, and only their matrices are kept.
@@ -199,8 +271,15 @@ class Resolver(Picker):
             return self.table.no_such_column([text])
         return ValueError(
             f"{text} is not a column, and does not have a value for each of the data's "
-            f"{len(self.table.source_index):,} rows. Name columns bare or in backticks."
+            f"{len(self.table.source_index):,} rows. Name columns bare or in backticks, and "
+            "put a condition inside I()."
         )
+
+
+def _borrowed(name: str, code: Any) -> UserFunction | Step:
+    if is_step(code) and not isinstance(code, type):
+        return Step(name, clone(code))
+    return UserFunction(name, code)
 
 
 def _get(scope: Any, name: str, default: Any = None) -> Any:
@@ -218,7 +297,7 @@ def _method(tree: ast.Attribute) -> tuple[str, ast.expr]:
     name, owner = f".{tree.attr}", tree.value
     if isinstance(owner, ast.Attribute) and owner.attr in ("str", "dt"):
         name, owner = f".{owner.attr}{name}", owner.value
-    if name not in FUNCTIONS and name not in SUMMARIES:
+    if name not in _BUILT_IN:
         raise ValueError(
             f"A formula cannot use {name} on a column, since it could not be replayed row by "
             "row on new data. Add the result to the data as a column."
@@ -226,29 +305,13 @@ def _method(tree: ast.Attribute) -> tuple[str, ast.expr]:
     return name, owner
 
 
-def _folded(call: Call) -> Node:
-    """Compute at once a call that involves no column."""
-    values = [arg.value for arg in call.args if isinstance(arg, Value)]
-    if len(values) < len(call.args):
-        return call
-    name = call.function if isinstance(call.function, str) else call.function.name
-    with computing(f"{name}() of constants"):
-        if call.function in SUMMARIES:
-            x = np.asarray(values[0], dtype=float)
-            return Value(SUMMARIES[name](x, np.ones(len(x)), *values[1:]))
-        if name in LEARNERS or name == "C":
-            raise ValueError("it needs a column, named bare or in backticks")
-        return Value(apply(call, values))
+def _sign(op: ast.AST) -> str:
+    if type(op) not in _SIGNS:
+        raise _unsupported(op)
+    return _SIGNS[type(op)]
 
 
-def _joined(sign: str, args: Iterable[Node]) -> Node:
-    first, *others = args
-    if not others and sign != "and":
-        return _folded(Call(sign, (first,)))
-    return reduce(lambda left, right: _folded(Call(sign, (left, right))), others, first)
-
-
-def _unsupported(tree: ast.expr) -> ValueError:
+def _unsupported(tree: ast.AST) -> ValueError:
     return ValueError(
         f"A formula holds arithmetic, comparisons and calls, and no {type(tree).__name__} of "
         "this kind. Move it into a function of your own, or into a column of the data."

@@ -1,7 +1,7 @@
-"""The columns in an expression: by name, in backticks, as `.`, or through cols().
+"""Sets of columns in an expression: `.`, cols(), and their unions and differences.
 
-Python's parser reads the expression, but only after each column has been replaced by a
-placeholder. So a column may be called anything, and its name is never taken for code.
+A set of columns is not yet a matrix of numbers. Between sets, + joins and - removes, as they do
+between the terms of a formula; inside I(), or under another operator, they are arithmetic.
 """
 
 import ast
@@ -12,116 +12,157 @@ from typing import Any
 import numpy as np
 
 from contreg.formula import diagnosis
-from contreg.formula.functions import FUNCTIONS, SUMMARIES
-from contreg.formula.syntax import TOKEN
+from contreg.formula.axis import Axis, axis_like, find_axis, split_heading
+from contreg.formula.columns import number_in
+from contreg.formula.dialect import COLUMN, DOT, SUM, dotted, operands, sign_of
 from contreg.formula.table import Table
-
-FACTORS = ("C", "factor", "as.factor")
-
-# As in R and DataFrame.query, & and | bind more loosely than comparisons.
-_SPELLINGS = {"^": "**", "&": " and ", "&&": " and ", "|": " or ", "||": " or ", "!": " not "}
-_SPELLINGS |= {".": "_dot_"}
 
 
 class Picker(ABC):
-    """Parse text and find its columns, as positions in the table."""
+    """Find the columns that an expression picks, as positions in the table.
+
+    Attributes
+    ----------
+    dot : list of int
+        What `.` stands for.
+    left_out : set of int
+        Columns that `.`, patterns and ranges pass over.
+    """
 
     def __init__(self, table: Table) -> None:
         self.table = table
         self.width = len(table.names)  # Vectors from the caller's scope are appended later.
         self.dot: list[int] = []
-        self.removed: set[int] = set()
+        self.left_out: set[int] = set()
 
     @abstractmethod
     def _constant(self, tree: ast.expr) -> Any:
         """Return the value of an expression that has no column in it."""
 
-    def parse(self, text: str) -> ast.expr:
-        tokens = TOKEN.findall(text)
-        following, code = "", []
-        for token in reversed(tokens):
-            code.append(self._placeholder(token, following))
-            following = following if token.isspace() else token
-        try:
-            return ast.parse("".join(reversed(code)).strip(), mode="eval").body
-        except SyntaxError as error:
-            raise ValueError(
-                f"Cannot read {text!r}: {error.msg}. Join terms with +, and put a name that has "
-                "spaces or signs in backticks."
-            ) from None
-
-    def _placeholder(self, token: str, following: str) -> str:
-        if len(token) > 1 and token[0] == "`":
-            return f" _column_{self.table.locate([token[1:-1]])[0]}"
-        if token.isspace():
-            return " "
-        called = following == "("
-        if not token[0].isidentifier() or following == "=":
-            return _SPELLINGS.get(token, token)
-        if called and (token in FUNCTIONS or token in SUMMARIES or token in FACTORS):
-            return "C" if token in FACTORS else token
-        parts = token.split(".")
-        for count in range(len(parts) - called, 0, -1):
-            if (j := self.table.position.get(".".join(parts[:count]))) is not None:
-                if not all(map(str.isidentifier, parts[count:])):
-                    raise self.table.no_such_column([token])
-                return ".".join([f"_column_{j}", *parts[count:]])
-        return token
-
     def selection(self, tree: ast.expr) -> list[int] | None:
-        """Return the positions of the columns, if `tree` only picks columns."""
-        if isinstance(tree, ast.Name) and tree.id == "_dot_":
-            return self.dot
-        if isinstance(tree, ast.Name) and tree.id.startswith("_column_"):
-            return [int(tree.id.removeprefix("_column_"))]
+        """Return the positions of the columns, if `tree` is a column, a matrix or a set."""
+        if isinstance(tree, ast.Name) and tree.id == DOT:
+            return self._remaining(self.dot)
+        if isinstance(tree, ast.Name) and tree.id.startswith(COLUMN):
+            return [int(tree.id.removeprefix(COLUMN))]
         if isinstance(tree, ast.Name):  # A matrix in a dict.
             prefix = tree.id + "["
             return [j for j, name in enumerate(self.table.names) if name.startswith(prefix)] or None
         if isinstance(tree, ast.Call) and dotted(tree.func) in ("cols", "Q") and not tree.keywords:
-            pairs = zip(tree.args, map(self.selection, tree.args), strict=True)
-            given = [self.table.names[js[0]] if js else self._constant(a) for a, js in pairs]
+            given = [self._heading(arg) for arg in tree.args]
             if dotted(tree.func) == "Q":
-                return self.table.locate(list(map(str, given))).tolist()
+                return self._named(given)
             return self._cols(given)
         return None
 
+    def combination(self, tree: ast.expr) -> list[int] | None:
+        """Return the positions of the columns, if `tree` adds and subtracts sets of them."""
+        leaves = _leaves(tree)
+        if not any(map(_is_set, leaves)) or not all(map(_picks, leaves)):
+            return None
+        return self._combined(tree)
+
+    def _combined(self, tree: ast.expr) -> list[int] | None:
+        if sign_of(tree) not in SUM:
+            return self.selection(tree)
+        total: dict[int, None] = {}
+        for sign, operand in operands(tree, SUM):
+            columns = self._combined(operand)
+            if columns is None:
+                return None
+            if sign != "-":
+                total.update(dict.fromkeys(columns))
+                continue
+            # `. - y` is harmless, but cols("a*") - cols("b*") was meant as a difference.
+            if columns and total.keys().isdisjoint(columns) and not starts_with_dot(tree):
+                raise ValueError(
+                    f"Between sets of columns, - removes, and {self.table.names[columns[0]]!r} "
+                    "is not in the set. To subtract its values, put the difference inside I()."
+                )
+            for j in columns:
+                total.pop(j, None)
+        return list(total)
+
+    def _heading(self, tree: ast.expr) -> Any:
+        picked = self.selection(tree)
+        return self.table.names[picked[0]] if picked else self._constant(tree)
+
+    def _named(self, names: Any) -> list[int]:
+        return self.table.locate(list(map(str, names))).tolist()
+
+    def _remaining(self, columns: list[int]) -> list[int]:
+        return [j for j in columns if j not in self.left_out] if self.left_out else columns
+
     def _cols(self, given: list[Any]) -> list[int]:
-        names = self.table.names[: self.width]
         if len(given) == 2:
-            first, last = self.table.locate(list(map(str, given))).tolist()
-            step = 1 if first <= last else -1
-            return list(range(first, last + step, step))
-        if len(given) == 1 and np.ndim(given[0]) == 1:
-            return self.table.locate(list(map(str, given[0]))).tolist()
+            return self._remaining(self._range(str(given[0]), str(given[1])))
         if len(given) != 1:
             raise ValueError(
                 'cols takes a pattern, a first and a last name, or a list: cols("nm*").'
             )
-        pattern = str(given[0])
-        matches = [pattern] if pattern in self.table.position else None
-        matches = matches or [name for name in names if fnmatch.fnmatchcase(name, pattern)]
+        if np.ndim(given[0]) == 1:
+            return self._named(given[0])
+        pattern, names = str(given[0]), self.table.names[: self.width]
+        if pattern in self.table.position:
+            return self._named([pattern])
+        matches = [name for name in names if fnmatch.fnmatchcase(name, pattern)]
         if not matches:
             raise ValueError(f"cols({pattern!r}) matches none of {diagnosis.listed(names, 8)}.")
-        return self.table.locate(matches).tolist()
+        return self._remaining(self.table.locate(matches).tolist())
 
-    def _picked(self, tree: ast.expr, arithmetic: bool) -> list[int] | None:
-        """As `selection`, less the columns that the formula subtracts."""
-        if isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.Sub) and not arithmetic:
-            start: ast.expr = tree
-            while isinstance(start, ast.BinOp):
-                start = start.left
-            if dotted(start) != "_dot_":
-                return None
-            left, right = self._picked(tree.left, False), set(self.selection(tree.right) or ())
-            return [j for j in left if j not in right] if left and right else None
-        picked = self.selection(tree)
-        if picked and len(picked) > 1 and self.removed:
-            return [j for j in picked if j not in self.removed]
-        return picked
+    def _range(self, first: str, last: str) -> list[int]:
+        """Return the channels between two places on an axis, or the columns between two names."""
+        names = self.table.names[: self.width]
+        start, stop = number_in(first), number_in(last)
+        if start is not None and stop is not None and None in map(self.table.find, (first, last)):
+            axis = axis_like(first, names) or find_axis(names)
+            if axis is not None and (axis.is_long or not axis.prefix):
+                return _channels(axis, start, stop)
+        i, j = self._named([first, last])
+        in_frame = list(range(i, j + 1) if i <= j else range(i, j - 1, -1))
+        axis, ends = axis_like(names[i], names), [split_heading(names[k]) for k in (i, j)]
+        if axis is None or not axis.is_long or j not in axis.columns:
+            return in_frame
+        along = _channels(axis, *(end.number for end in ends if end))
+        # Between q1 and q20 of a questionnaire there may be other columns that belong there.
+        if not axis.is_spectrum and np.array_equal(along, _among(in_frame, axis)):
+            return in_frame
+        return along
 
 
-def dotted(tree: ast.expr) -> str:
-    """Return a dotted name such as np.log, or "" for any other expression."""
-    if isinstance(tree, ast.Attribute):
-        return (owner := dotted(tree.value)) and f"{owner}.{tree.attr}"
-    return tree.id if isinstance(tree, ast.Name) else ""
+def _among(columns: list[int], axis: Axis) -> np.ndarray:
+    return np.compress(np.isin(columns, axis.columns), columns)
+
+
+def _channels(axis: Axis, start: float, stop: float) -> list[int]:
+    columns = axis.between(start, stop).tolist()
+    if not columns:
+        raise ValueError(
+            f"cols({start:g}, {stop:g}) has no channel in it. The headings run from "
+            f"{axis.positions.min():g} to {axis.positions.max():g}."
+        )
+    return columns
+
+
+def _leaves(tree: ast.expr) -> list[ast.expr]:
+    if sign_of(tree) not in SUM:
+        return [tree]
+    return [leaf for _, operand in operands(tree, SUM) for leaf in _leaves(operand)]
+
+
+def _is_set(tree: ast.expr) -> bool:
+    return dotted(tree) == DOT or (isinstance(tree, ast.Call) and dotted(tree.func) == "cols")
+
+
+def is_one_column(tree: ast.expr) -> bool:
+    if isinstance(tree, ast.Call):
+        return dotted(tree.func) == "Q"
+    return isinstance(tree, ast.Name) and tree.id.startswith(COLUMN)
+
+
+def _picks(tree: ast.expr) -> bool:
+    return _is_set(tree) or is_one_column(tree)
+
+
+def starts_with_dot(tree: ast.expr) -> bool:
+    return dotted(_leaves(tree)[0]) == DOT

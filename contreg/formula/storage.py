@@ -4,17 +4,21 @@ The data may come from anyone. It can name built-in formula functions and keys o
 that the user hands in, and nothing else: no name is imported or followed through attributes.
 """
 
-import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
+from contreg.formula.columns import Level
+from contreg.formula.constants import NotHandedIn, dump_value, load_value, of_type
 from contreg.formula.design import Design, Layout, Source
-from contreg.formula.expression import Call, Column, Columns, Node, Value, columns_in
 from contreg.formula.functions import FUNCTIONS
+from contreg.formula.migration import from_version_1
+from contreg.formula.saved_steps import dump_step, load_step
 from contreg.formula.scope import UserFunction
+from contreg.formula.steps import Step
+from contreg.formula.tree import Call, Column, ColumnKind, Columns, Node, Value, columns_in
 
 
 def dump_design(design: Design) -> dict[str, Any]:
@@ -26,7 +30,8 @@ def dump_design(design: Design) -> dict[str, Any]:
         "intercept": design.intercept,
         "right": _dump_layout(design.right),
         "left": _dump_layout(design.left),
-        "weights": None if design.weights is None else _dump_layout(design.weights),
+        "weights": None if design.weights is None else _dump_node(design.weights),
+        "matrices": dict(design.matrices),
     }
 
 
@@ -38,6 +43,7 @@ def _dump_layout(layout: Layout) -> dict[str, Any]:
             "width": source.width,
             "levels": None if source.levels is None else list(source.levels),
             "contrast": None if source.contrast is None else source.contrast.tolist(),
+            "decides_gaps": source.decides_gaps,
         }
         for source in layout.sources
     ]
@@ -47,39 +53,16 @@ def _dump_layout(layout: Layout) -> dict[str, Any]:
 
 def _dump_node(node: Node) -> dict[str, Any]:
     if isinstance(node, Column):
-        return {"column": node.name}
+        return {"column": node.name, "kind": node.kind, "order": list(node.order)}
     if isinstance(node, Columns):
         return {"columns": list(node.names)}
     if isinstance(node, Value):
-        return {"value": _dump_value(node.value)}
+        return {"value": dump_value(node.value)}
     assert isinstance(node, Call)
     args = [_dump_node(arg) for arg in node.args]
-    return {"call": _dump_value(node.function), "args": args, "keywords": list(node.keywords)}
-
-
-def _dump_value(value: Any) -> Any:
-    if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and value.ndim == 0):
-        value = value.item()
-    if isinstance(value, float) and not math.isfinite(value):
-        return {"float": str(value)}
-    if value is None or isinstance(value, (str, int, float)):
-        return value
-    if isinstance(value, (list, tuple, set, frozenset)):
-        return [_dump_value(item) for item in value]
-    if isinstance(value, np.ndarray):
-        return {"array": _dump_value(value.tolist())}
-    if isinstance(value, dict):
-        return {"dict": _dump_value(list(value.items()))}
-    if isinstance(value, UserFunction):
-        return {"function": value.name}
-    raise ValueError(
-        f"The formula uses a {type(value).__name__}, which cannot be saved: only numbers, text, "
-        "and lists, dicts and arrays of them can. Move it into a function of your own."
-    )
-
-
-class _AbsentFunction(ValueError):
-    pass
+    function = node.function
+    call = dump_step(function) if isinstance(function, Step) else dump_value(function)
+    return {"call": call, "args": args, "keywords": list(node.keywords)}
 
 
 def load_design(state: Any, env: Mapping[str, Any] | None = None, version: int = 2) -> Design:
@@ -95,18 +78,20 @@ def load_design(state: Any, env: Mapping[str, Any] | None = None, version: int =
     """
     env = {} if env is None else env
     try:
-        weights = None if version == 1 else state["weights"]
+        state = from_version_1(state) if version == 1 else state
+        weights, matrices = state["weights"], of_type(state["matrices"], dict)
         predictors, responses = _texts(state["predictors"]), _texts(state["responses"])
         return Design(
-            _typed(state["formula"], str),
+            of_type(state["formula"], str),
             pd.Index(predictors),
             pd.Index(responses),
-            _typed(state["intercept"], bool),
+            of_type(state["intercept"], bool),
             _load_layout(state["right"], len(predictors), env),
             _load_layout(state["left"], len(responses), env),
-            None if weights is None else _load_layout(weights, 1, env),
+            None if weights is None else _load_node(weights, env),
+            {name: list(_texts(fields)) for name, fields in matrices.items()},
         )
-    except _AbsentFunction as error:
+    except NotHandedIn as error:
         raise ValueError(str(error)) from None
     except (LookupError, OverflowError, RecursionError, TypeError, ValueError) as error:
         fault = f"it lacks {error}" if isinstance(error, KeyError) else error
@@ -118,18 +103,16 @@ def _require(condition: Any, fault: str) -> None:
         raise ValueError(fault)
 
 
-def _typed(value: Any, *kinds: type) -> Any:
-    if type(value) not in kinds:
-        raise ValueError(f"{value!r:.40} is not of type {kinds[0].__name__}")
-    return value
-
-
 def _texts(values: Any) -> tuple[str, ...]:
-    return tuple(_typed(value, str) for value in _typed(values, list))
+    return tuple(of_type(value, str) for value in of_type(values, list))
+
+
+def _levels(values: Any) -> tuple[Level, ...]:
+    return tuple(of_type(value, str, bool, int, float) for value in of_type(values, list))
 
 
 def _load_layout(state: Any, width: int, env: Mapping[str, Any]) -> Layout:
-    sources = tuple(_load_source(source, env) for source in _typed(state["sources"], list))
+    sources = tuple(_load_source(source, env) for source in of_type(state["sources"], list))
     products = None if state["products"] is None else np.array(state["products"])
     if products is not None:
         _require(products.ndim == 2 and products.dtype.kind == "i", "its products are no table")
@@ -141,51 +124,40 @@ def _load_layout(state: Any, width: int, env: Mapping[str, Any]) -> Layout:
 
 
 def _load_source(state: Any, env: Mapping[str, Any]) -> Source:
-    label, width = _typed(state["label"], str), _typed(state["width"], int)
+    label, width = of_type(state["label"], str), of_type(state["width"], int)
     node = _load_node(state["node"], env)
     _require(width >= 0 and columns_in(node), f"{label} gives no columns")
     if isinstance(node, Columns):
         _require(width == len(node.names) and state["levels"] is None, "a width is wrong")
+    decides_gaps = of_type(state["decides_gaps"], bool)
     if state["levels"] is None:
-        return Source(label, node, width)
-    levels = tuple(_typed(v, str, bool, int, float) for v in _typed(state["levels"], list))
+        return Source(label, node, width, decides_gaps=decides_gaps)
+    levels = _levels(state["levels"])
     contrast = np.array(state["contrast"], dtype=float)
     fits = contrast.shape == (len(levels), width) and np.isfinite(contrast).all()
     _require(fits, f"the contrasts of {label} do not fit its levels")
-    return Source(label, node, width, levels, contrast)
+    return Source(label, node, width, levels, contrast, decides_gaps)
 
 
 def _load_node(state: Any, env: Mapping[str, Any]) -> Node:
-    if "column" in _typed(state, dict):
-        return Column(_typed(state["column"], str))
+    if "column" in of_type(state, dict):
+        _require(state["kind"] in get_args(ColumnKind), "a column is of an unknown kind")
+        return Column(of_type(state["column"], str), state["kind"], _levels(state["order"]))
     if "columns" in state:
         return Columns(_texts(state["columns"]))
     if "value" in state:
-        return Value(_load_value(state["value"], env))
-    function = _typed(_load_value(state["call"], env), str, UserFunction)
-    known = isinstance(function, UserFunction) or function in FUNCTIONS
-    _require(known, f"{function!r} is not a formula function")
-    args = tuple(_load_node(arg, env) for arg in _typed(state["args"], list))
+        return Value(load_value(state["value"], env))
+    function = _load_function(state["call"], env)
+    args = tuple(_load_node(arg, env) for arg in of_type(state["args"], list))
     keywords = _texts(state["keywords"])
     _require(columns_in(*args) and len(keywords) <= len(args), "a call lacks its columns")
     return Call(function, args, keywords)
 
 
-def _load_value(state: Any, env: Mapping[str, Any]) -> Any:
-    if isinstance(state, list):
-        return [_load_value(item, env) for item in state]
-    if not isinstance(state, dict):
-        return _typed(state, float, int, str, bool, type(None))
-    if "float" in state:
-        return float(state["float"])
-    if "array" in state:
-        return np.array(_load_value(state["array"], env))
-    if "dict" in state:
-        return dict(_load_value(state["dict"], env))
-    name = _typed(state["function"], str)
-    if not callable(env.get(name)):
-        raise _AbsentFunction(
-            f"The formula calls {name}, which is not built in, and a saved model holds no code. "
-            f"Hand the function in: env={{{name!r}: {name}}}."
-        )
-    return UserFunction(name, env[name])
+def _load_function(state: Any, env: Mapping[str, Any]) -> str | UserFunction | Step:
+    if isinstance(state, dict) and "step" in state:
+        return load_step(state, env)
+    function = of_type(load_value(state, env), str, UserFunction)
+    known = isinstance(function, UserFunction) or function in FUNCTIONS
+    _require(known, f"{function!r} is not a formula function")
+    return function

@@ -8,6 +8,7 @@ copies numbers once, straight to where they are needed.
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -15,7 +16,8 @@ import numpy as np
 import pandas as pd
 
 from contreg.formula import diagnosis
-from contreg.formula.columns import aligned, as_array, clean, number_in
+from contreg.formula.axis import split_heading
+from contreg.formula.columns import aligned, as_array, clean, is_float32, is_polars, polars_type
 
 _TILE = 2**18  # Cells handled at a time, which bounds every temporary array.
 _TALL = 2048  # From this many rows on, a NumPy call for each column costs nothing.
@@ -25,12 +27,20 @@ class Table:
     """Named columns, seen through a selection of rows.
 
     Column j is line `_line[j]` of the array `_blocks[_block[j]]`, of shape (columns, rows).
+    A block of another type holds one column. One from polars is converted only if it is used.
+    `matrices` has the fields of each matrix whose columns are named by position, as M[0] is.
     """
 
     def __init__(
-        self, names: list[str], index: pd.Index, blocks: list[Any], block: Any, line: Any
+        self,
+        names: list[str],
+        index: pd.Index,
+        blocks: list[Any],
+        block: Any,
+        line: Any,
+        matrices: Mapping[str, list[str]] | None = None,
     ) -> None:
-        self.names, self.source_index = names, index
+        self.names, self.source_index, self.matrices = names, index, matrices or {}
         self.position = dict(zip(names, range(len(names)), strict=True))
         self.rows: np.ndarray | None = None
         self._blocks, self._block, self._line = blocks, np.asarray(block), np.asarray(line)
@@ -58,24 +68,36 @@ class Table:
         view.rows, view._cleaned = self.selected[keep], {}
         return view
 
-    def add(self, name: str, values: Any) -> list[str]:
-        """Append a vector or the columns of a matrix, and return their names."""
+    def all_rows(self) -> "Table":
+        """Widen the view to the whole of the data."""
+        view = copy(self)
+        view.rows, view._cleaned = None, {}
+        return view
+
+    def with_column(self, name: str, values: Any) -> tuple["Table", list[str]]:
+        """Return the whole table with a vector or a matrix appended, and the new names."""
         names, block = _named_block(name, values, self.source_index)
-        if names[0] not in self.position:
-            self.position = self.position | {n: len(self.names) + j for j, n in enumerate(names)}
-            self.names = self.names + names
-            self._block = np.append(self._block, [len(self._blocks)] * len(names))
-            self._line = np.append(self._line, range(len(names)))
-            self._plain = np.append(self._plain, [False] * len(names))
-            self._blocks = [*self._blocks, block]
-        return names
+        if names[0] in self.position:
+            return self, names
+        wider = Table(
+            self.names + names,
+            self.source_index,
+            [*self._blocks, block],
+            np.append(self._block, [len(self._blocks)] * len(names)),
+            np.append(self._line, range(len(names))),
+            {**self.matrices, **_fields(name, values, block)},
+        )
+        return wider, names
 
     def find(self, name: str) -> int | None:
-        """Return a column's position. "900", 900 and 900.0 are one name."""
-        if name in self.position or (number := number_in(name)) is None:
+        """Return a column's position. 900, "900" and "900.00" are one name."""
+        if name in self.position or (channel := _channel(name)) is None:
             return self.position.get(name)
-        spellings = (str(number), str(number).removesuffix(".0"))
-        return next((self.position[s] for s in spellings if s in self.position), None)
+        return self._channels.get(channel)
+
+    @cached_property
+    def _channels(self) -> dict[Any, int | None]:
+        return _by_channel(self.names)
 
     def locate(self, names: Sequence[str]) -> np.ndarray:
         """Return the positions of columns, or say which are not there."""
@@ -90,9 +112,11 @@ class Table:
         return np.array(found, dtype=np.intp)
 
     def no_such_column(self, absent: Sequence[str]) -> ValueError:
-        top = self.where(np.arange(len(self)) < 10)
-        cells = {j: top.raw(j) for j in range(min(len(self.names), 2000))}
-        return diagnosis.no_such_column(absent, self.names, pd.DataFrame(cells, top.index))
+        top = self.all_rows().where(np.arange(len(self.source_index)) < 10)
+        shown = [j for j in range(min(len(self.names), 2000)) if not self._is_deferred(j, "String")]
+        cells = pd.DataFrame({j: top.raw(j) for j in shown}, top.index)
+        down = [self.source_index, *([self.all_rows().raw(0)] if 0 in shown else [])]
+        return diagnosis.no_such_column(absent, self.names, cells, down)
 
     def refuse_duplicates(self, names: Sequence[str]) -> None:
         counts = Counter(self.names)
@@ -102,9 +126,14 @@ class Table:
                 "Rename or drop the copies."
             )
 
+    def _is_deferred(self, j: int, but: str = "") -> bool:
+        values = self._blocks[self._block[j]]
+        return is_polars(values) and polars_type(values) != but
+
     def raw(self, j: int) -> Any:
         """Return a copy of a column in its own type."""
         values = self._blocks[self._block[j]]
+        values = as_array(values) if is_polars(values) else values
         values = values[self._line[j]] if values.ndim == 2 else values
         return values.copy() if self.rows is None else values[self.rows]
 
@@ -113,6 +142,35 @@ class Table:
         if j not in self._cleaned:
             self._cleaned[j] = clean(self.raw(j), self.names[j])
         return self._cleaned[j]
+
+    def widened(self, j: int) -> pd.Series:
+        """Return a column as NumPy would have it from polars: times in UTC, and levels as text."""
+        column = self.column(j)
+        if self._is_deferred(j, but="Enum") and isinstance(column.dtype, pd.CategoricalDtype):
+            return column.astype(object)
+        if self._is_deferred(j) and isinstance(column.dtype, pd.DatetimeTZDtype):
+            return column.dt.tz_convert(None)
+        return column
+
+    def plain_numbers(self, j: int) -> np.ndarray | None:
+        """Return a column of NumPy numbers for all the data's rows, not to be written to."""
+        return self._blocks[self._block[j]][self._line[j]] if self._plain[j] else None
+
+    def equal_to(self, j: int, candidates: np.ndarray) -> list[int]:
+        """Return those of the candidates that hold the same numbers as column j."""
+        if self.not_numeric(np.array([j])):
+            return []
+        numeric = np.setdiff1d(candidates, self.not_numeric(candidates)).astype(np.intp)
+        # The first rows rule out nearly all, at no cost.
+        for view in (self.where(np.arange(len(self)) < 8), self):
+            values, wanted = view.numbers(numeric), view.numbers(np.array([j]))
+            same = (values == wanted) | (np.isnan(values) & np.isnan(wanted))
+            numeric = numeric[same.all(axis=0)]
+        return numeric.tolist()
+
+    def all_float32(self, positions: np.ndarray) -> bool:
+        blocks = np.unique(self._block[positions]).tolist()
+        return bool(blocks) and all(is_float32(self._blocks[b].dtype) for b in blocks)
 
     def not_numeric(self, positions: np.ndarray) -> list[int]:
         others = positions[~self._plain[positions]].tolist()
@@ -148,8 +206,15 @@ class Table:
                     infinite[rows] |= np.isinf(tile).any(axis=0)
         return missing, infinite
 
-    def snapshot(self, positions: np.ndarray) -> "Table":
-        """Copy some columns, for the rows in view, into a table of their own."""
+    def gap_counts(self, positions: np.ndarray) -> np.ndarray:
+        """Count the missing values in each column."""
+        counts = np.zeros(len(positions), dtype=np.intp)
+        for columns, _, tile in self._tiles(positions):
+            counts[columns] += np.asarray(pd.isna(tile)).sum(axis=-1)
+        return counts
+
+    def snapshot(self, positions: np.ndarray, index: pd.Index) -> "Table":
+        """Copy some columns, for the rows in view, into a table of their own with that index."""
         blocks: list[Any] = []
         block, line = np.zeros((2, len(positions)), dtype=np.intp)
         for start, stop in self._runs(positions):
@@ -157,12 +222,15 @@ class Table:
             if self._plain[j]:
                 run = self._blocks[self._block[j]][self._line[j] :][: stop - start]
                 blocks.append(run.copy("K") if self.rows is None else run[:, self.rows])
+            elif self._is_deferred(j):
+                values = self._blocks[self._block[j]]
+                blocks.append(values.clone() if self.rows is None else values.gather(self.rows))
             else:
                 values = self.raw(j)
                 blocks.append(values[None] if type(values) is np.ndarray else values)
             block[start:stop], line[start:stop] = len(blocks) - 1, range(stop - start)
         names = [self.names[j] for j in positions.tolist()]
-        return Table(names, pd.RangeIndex(len(self)), blocks, block, line)
+        return Table(names, index, blocks, block, line)
 
     def _runs(self, positions: np.ndarray) -> list[tuple[int, int]]:
         """Split positions into stretches that are neighbours in one numeric block."""
@@ -204,6 +272,33 @@ class Table:
                 yield columns, rows, tile[:, self.rows[rows]]
 
 
+def _channel(name: str) -> tuple[str, str, str] | None:
+    """Return what two spellings of one channel share. Items q1.1 and q1.10 are not channels."""
+    heading = split_heading(name.strip())
+    if heading is None or ((heading.prefix or heading.suffix) and not heading.unit):
+        return None
+    # The last digits of a heading that was computed, such as 1100.1000000000001, are noise.
+    return heading.prefix, f"{heading.number:.12g}", heading.suffix
+
+
+def _by_channel(names: Sequence[str]) -> dict[Any, int | None]:
+    places: dict[Any, int | None] = {}
+    for j, channel in enumerate(map(_channel, names)):
+        if channel is not None:
+            places[channel] = None if channel in places else j  # Two spellings match neither.
+    return places
+
+
+def places_of(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
+    """Return where each wanted heading is among `names`, by the rule of `Table.find`."""
+    places = list(map({name: j for j, name in enumerate(names)}.get, wanted))
+    if None not in places:
+        return places
+    channels = _by_channel(names)
+    pairs = zip(wanted, places, strict=True)
+    return [channels.get(_channel(name)) if j is None else j for name, j in pairs]
+
+
 def _surely_finite(tile: np.ndarray) -> bool:
     """A sum shows any NaN or infinity, and BLAS takes it fastest."""
     sums = tile if len(tile) == 1 else np.ones(len(tile), tile.dtype) @ tile
@@ -241,9 +336,10 @@ def _from_columns(labels: list[str], columns: list[Any], index: pd.Index | None)
         sized = (len(v) for v in columns if hasattr(v, "__len__") and not isinstance(v, str))
         index = pd.RangeIndex(next(sized, 1))
     # One array holds all the scalars, so that a wide row does not pay for an array a value.
-    scalars = {j: v for j, v in enumerate(columns) if type(v) in (float, int, np.float64)}
+    scalars = {j: v for j, v in enumerate(columns) if _fits_a_float(v)}
     blocks = [np.repeat(np.array(list(scalars.values()), dtype=float)[:, None], len(index), 1)]
     names, places, lines = [], [], iter(range(len(scalars)))
+    matrices: dict[str, list[str]] = {}
     for j, label in enumerate(labels):
         if j in scalars:
             names.append(label)
@@ -253,12 +349,42 @@ def _from_columns(labels: list[str], columns: list[Any], index: pd.Index | None)
             names += named
             places += [(len(blocks), line) for line in range(len(named))]
             blocks.append(block)
-    return Table(names, index, blocks, *np.array(places, dtype=np.intp).reshape(-1, 2).T)
+            matrices |= _fields(label, columns[j], block)
+    which_block, which_line = np.array(places, dtype=np.intp).reshape(-1, 2).T
+    return Table(names, index, blocks, which_block, which_line, matrices)
+
+
+def _fits_a_float(value: Any) -> bool:
+    return type(value) in (float, np.float64) or (type(value) is int and abs(value) <= 2**53)
+
+
+def _fields(name: str, values: Any, block: Any) -> dict[str, list[str]]:
+    """Record what the columns of a matrix are, if their names will say only where they are."""
+    if type(block) is not np.ndarray or hasattr(values, "columns"):
+        return {}
+    fields = getattr(getattr(values, "dtype", None), "fields", None)
+    if is_polars(values) and fields:
+        return {name: [field.name for field in fields]}
+    return {name: list(map(str, range(len(block))))} if len(block) > 1 else {}
+
+
+def _converts_freely(column: Any) -> bool:
+    """Whether a polars column is plain numbers, or a matrix that must be opened to be named."""
+    kind = polars_type(column)
+    if kind == "Struct":
+        return all(field.dtype.is_numeric() for field in column.dtype.fields)
+    if kind == "Array":
+        return bool(column.dtype.inner.is_numeric())
+    if column.dtype.is_integer():
+        return not kind.endswith("128") and not column.null_count()
+    return bool(column.dtype.is_float())
 
 
 def _named_block(name: str, values: Any, index: pd.Index) -> tuple[list[str], Any]:
     if isinstance(values, (pd.Series, pd.DataFrame)):
         block = aligned(values, index, None, name)
+    elif is_polars(values) and len(values) == len(index) and not _converts_freely(values):
+        return [name], values
     else:
         block = as_array(values)
     if block.ndim == 0:

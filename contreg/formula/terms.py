@@ -1,6 +1,7 @@
-"""A formula read against the columns of the data, before any value is looked at."""
+"""A formula read against the columns of the data, before any term is computed."""
 
 import ast
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
@@ -8,9 +9,12 @@ from itertools import chain
 import numpy as np
 
 from contreg.formula import diagnosis
-from contreg.formula.expression import Call, Column, Columns, Node, Value, columns_in, walk
+from contreg.formula.algebra import Term, expand
+from contreg.formula.dialect import fingerprint
 from contreg.formula.names import Resolver
-from contreg.formula.syntax import TOKEN, Parser, Term, sides
+from contreg.formula.syntax import bound_columns, label_of, sides
+from contreg.formula.table import Table
+from contreg.formula.tree import Call, Column, Columns, Node, Value, columns_in, walk
 
 
 @dataclass(frozen=True)
@@ -34,49 +38,61 @@ class Formula:
 def interpret(text: str, resolver: Resolver, reserved: Iterable[int]) -> Formula:
     """Expand a formula. The `reserved` columns have other roles, and are not part of `.`."""
     left_text, right_text = sides(text)
-    table, width = resolver.table, len(resolver.table.names)
     left = _responses(left_text, resolver)
-    unnamed = _unnamed(table.names)
-    blank = [j for j in unnamed if table.column(j).isna().all()]
-    in_dot = np.ones(len(table.names), dtype=bool)
-    in_dot[[*left.used, *reserved, *blank, *range(width, len(in_dot))]] = False
+    unnamed = _unnamed(resolver.table.names)
+    blank = [j for j in unnamed if resolver.table.column(j).isna().all()]
+    in_dot = np.ones(len(resolver.table.names), dtype=bool)
+    in_dot[[*_with_copies(left.used.tolist(), resolver), *reserved, *blank]] = False
     resolver.dot = np.flatnonzero(in_dot[: resolver.width]).tolist()
 
     operands = _Operands(resolver)
-    parser = Parser(right_text, operands.factors, len(table))
-    total = parser.parse()
-    # I(after - before) ~ before is a fair model; log(y) ~ y is not.
-    alone = (columns_in(node) for _, node in left.expressions.values())
-    own = {*left.bare.tolist(), *(table.position[c[0]] for c in alone if len(set(c)) == 1)}
-    for j in own:
-        total.terms.pop((j,), None)
-    resolver.removed = parser.removed | own
-    right = operands.side(list(total.terms.values()))
-    for j in own.intersection(right.used.tolist()):
+    terms, intercept = expand(right_text, operands.factors, len(resolver.table))
+    own = _with_copies(_own_columns(left, resolver.table), resolver)
+    if not own.isdisjoint(chain.from_iterable(operands.picked)):
+        terms = [term for term in terms if len(term) > 1 or term[0] not in own]
+    resolver.left_out = own | operands.only_subtracted(terms)
+    right = operands.side(terms)
+    resolver.left_out = set()
+
+    table = resolver.table
+    if leaked := own.intersection(right.used.tolist()):
         raise ValueError(
-            f"The response {table.names[j]!r} is also part of a predictor, so the model would "
-            "predict it from itself. Remove it from the right of the ~."
+            f"The response {table.names[min(leaked)]!r} is also part of a predictor, so the model "
+            "would predict it from itself. Remove it from the right of the ~."
         )
-    for j in set(unnamed).intersection(right.used.tolist() if unnamed else ()) - operands.named:
-        raise ValueError(
-            f"Column {table.names[j]!r} had no heading in its file, and may be a saved index. "
-            f"Read the file with index_col={j}, give the column a name, or write "
-            f"- {diagnosis.quoted(table.names[j])} in the formula."
-        )
-    return Formula(left, right, total.intercept is not False, operands.named)
+    if unnamed and (headless := set(unnamed).intersection(right.used.tolist()) - operands.named):
+        j = min(headless)
+        raise diagnosis.no_heading(table.column(j), table.names[:j])
+    return Formula(left, right, intercept, operands.named)
+
+
+def _own_columns(left: Side, table: Table) -> list[int]:
+    """Return the columns that are a response. I(after - before) ~ before is a fair model."""
+    inputs = (set(columns_in(node)) for _, node in left.expressions.values())
+    alone = [name for names in inputs if len(names) == 1 for name in names]
+    return [*left.bare.tolist(), *table.locate(alone).tolist()]
+
+
+def _with_copies(responses: list[int], resolver: Resolver) -> set[int]:
+    """Add the other names that the responses have: in `d.y ~ .`, the column y is one."""
+    table, found = resolver.table, set(responses)
+    if len(table.names) == resolver.width:
+        return found
+    for j in responses:
+        borrowed = j >= resolver.width
+        candidates = np.arange(0 if borrowed else resolver.width, len(table.names))
+        found.update(table.equal_to(j, candidates))
+        # np.log(d.y) has other values than y, and still its name.
+        if borrowed and (origin := resolver.origins.get(table.names[j])) in table.position:
+            found.add(table.position[origin])
+    return found
 
 
 def _unnamed(names: list[str]) -> list[int]:
     """Return the positions of the columns that had no heading in their file."""
     if all(names) and "Unnamed: " not in "".join(names):
         return []
-    return [j for j, name in enumerate(names) if not name or name.startswith("Unnamed: ")]
-
-
-def _label(text: str) -> str:
-    """Return an operand as it was typed, without backticks and line breaks."""
-    tokens = TOKEN.findall(text)
-    return "".join(" " if t.isspace() else t[1:-1] if t[0] == "`" else t for t in tokens)
+    return [j for j, name in enumerate(names) if diagnosis.is_unnamed(name)]
 
 
 class _Operands:
@@ -85,38 +101,48 @@ class _Operands:
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
         self._numbers: dict[str, int] = {}
-        self._trees: dict[int, tuple[str, ast.expr]] = {}
+        self._trees: dict[int, tuple[str, ast.expr, Node]] = {}
+        self.picked: list[list[int]] = []  # The columns of each operand that is not computed.
         self.named: set[int] = set()
 
     def factors(self, text: str) -> list[int]:
-        resolver, table = self._resolver, self._resolver.table
+        resolver = self._resolver
         if text == ".":
-            return resolver.dot
-        if text.isidentifier() and text in table.position:
-            picked: list[int] | None = [table.position[text]]
+            picked = resolver.dot
+        elif text.isidentifier() and text in resolver.table.position:
+            picked = [resolver.table.position[text]]
+        elif (selected := resolver.selection(tree := resolver.parse(text))) is not None:
+            picked = selected
         else:
-            tree = resolver.parse(text)
-            picked = resolver.selection(tree)
-        if picked is None:
             # Resolved now so that a misspelt name is an error even in a term that is removed.
             node = resolver.resolve(tree)
             if isinstance(node, Value):
                 raise resolver.constant_term(text, node.value)
             if isinstance(node, Call):
-                number = self._numbers.setdefault(ast.dump(tree), -1 - len(self._numbers))
-                self._trees.setdefault(number, (_label(text), tree))
+                number = self._numbers.setdefault(fingerprint(tree), -1 - len(self._numbers))
+                self._trees.setdefault(number, (label_of(text), tree, node))
                 return [number]
-            picked = table.locate(columns_in(node)).tolist()
-        if len(picked) == 1:
+            picked = resolver.table.locate(columns_in(node)).tolist()
+        if len(picked) == 1 and text != ".":
             self.named.update(picked)
+        self.picked.append(picked)
         return picked
+
+    def only_subtracted(self, terms: list[Term]) -> set[int]:
+        """Return the columns that are subtracted without being a term, as in `snv(.) - id`.
+
+        That can only mean to leave them out of `.`. Removing a term changes no other term.
+        """
+        if not self._trees:
+            return set()
+        mentions = Counter(chain.from_iterable(self.picked))
+        unused = mentions.keys() - set(chain.from_iterable(terms))
+        return {j for j in unused if mentions[j] == 1}
 
     def side(self, terms: list[Term]) -> Side:
         factors = np.fromiter(chain.from_iterable(terms), dtype=np.intp)
-        expressions = {
-            f: (self._trees[f][0], self._resolver.resolve(self._trees[f][1]))
-            for f in np.unique(factors[factors < 0]).tolist()[::-1]
-        }
+        numbers = sorted(set(factors[factors < 0].tolist()), reverse=True)
+        expressions = {f: self._expression(f) for f in numbers}
         table = self._resolver.table
         nodes = [node for _, node in expressions.values()]
         single = [n.name for node in nodes for n in walk(node) if isinstance(n, Column)]
@@ -127,12 +153,18 @@ class _Operands:
         mask[table.locate(columns_in(*nodes))] = True
         return Side(terms, expressions, bare, np.flatnonzero(mask))
 
+    def _expression(self, number: int) -> tuple[str, Node]:
+        label, tree, node = self._trees[number]
+        resolver = self._resolver
+        left_out = {resolver.table.names[j] for j in resolver.left_out}
+        return label, node if left_out.isdisjoint(columns_in(node)) else resolver.resolve(tree)
+
 
 def _responses(text: str, resolver: Resolver) -> Side:
     operands, factors = _Operands(resolver), []
     if text == ".":
         raise ValueError("`.` cannot be the response. Name the columns, as in cbind(y1, y2) ~ .")
-    for part in _bound(text):
+    for part in bound_columns(text):
         if not part.isidentifier() and isinstance(tree := resolver.parse(part), ast.BinOp):
             node = resolver.resolve(tree)
             if part == text and (isinstance(node, Columns) or len(set(columns_in(node))) > 1):
@@ -142,20 +174,3 @@ def _responses(text: str, resolver: Resolver) -> Side:
                 )
         factors += operands.factors(part)
     return operands.side(list(zip(dict.fromkeys(factors))))
-
-
-def _bound(text: str) -> list[str]:
-    """Return the arguments of cbind(...), or any other text alone."""
-    tokens = TOKEN.findall(text)
-    if [token for token in tokens if not token.isspace()][:2] != ["cbind", "("]:
-        return [text]
-    parts, depth = [""], 0
-    for token in tokens[tokens.index("(") + 1 : -1]:
-        depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
-        if depth < 0:
-            return [text]
-        if token == "," and depth == 0:
-            parts.append("")
-        else:
-            parts[-1] += token
-    return [part.strip() for part in parts] if tokens[-1] == ")" else [text]

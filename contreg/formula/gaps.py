@@ -1,10 +1,50 @@
-"""Errors that point at a cell which is missing, infinite or undefined."""
+"""Rows without a value: when a term costs one, and errors that point at the cell.
+
+A row goes when the *result* of a term is missing. For most terms that is whenever one of their
+columns is, which needs no computing.
+"""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from contreg.formula.diagnosis import listed
+from contreg.formula.functions import MAKE_GAPS, SEE_GAPS
+from contreg.formula.rowwise import rows_with_gaps
 from contreg.formula.table import Table
+from contreg.formula.tree import Node, Value, columns_in, functions_in, walk
+
+
+def decides_gaps(node: Node) -> bool:
+    """Whether the expression has to be computed to know in which rows it is missing."""
+    seeing = (not isinstance(f, str) or f in SEE_GAPS for f in functions_in(node))
+    return any(seeing) or makes_gaps(node)
+
+
+def makes_gaps(node: Node) -> bool:
+    """Whether the expression may be missing, on purpose, where its columns are not."""
+    constants = (part.value for part in walk(node) if isinstance(part, Value))
+    has_na = any(isinstance(value, float) and np.isnan(value) for value in constants)
+    return has_na or any(isinstance(f, str) and f in MAKE_GAPS for f in functions_in(node))
+
+
+def missing_results(node: Node, values: Any, table: Table) -> np.ndarray:
+    """Return the mask of the rows that lack a result. The log of -1 is an error, and no gap."""
+    missing = np.broadcast_to(rows_with_gaps([values]), len(table))
+    if not missing.any() or makes_gaps(node):
+        return missing
+    return missing & table.gaps(table.locate(columns_in(node)))[0]
+
+
+def missing_rows(table: Table, needed: np.ndarray, optional: np.ndarray) -> np.ndarray:
+    """Return the mask of the rows that lack a `needed` column. Refuse infinity in the others."""
+    missing, infinite = table.gaps(needed)
+    if len(optional):
+        infinite |= table.gaps(optional)[1]
+    if (infinite := infinite & ~missing).any():
+        raise bad_cell(table, np.append(needed, optional), infinite, infinite=True)
+    return missing
 
 
 def not_finite(label: str, values: np.ndarray, index: pd.Index) -> ValueError:
