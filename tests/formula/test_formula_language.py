@@ -6,6 +6,7 @@ import patsy
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import contreg
 from contreg import limits
 from contreg.formula import capture, model_frame
 
@@ -93,9 +94,12 @@ def test_powers_are_not_xor_and_do_not_overflow(data):
     assert_array_equal(frame.X, np.full((4, 3), 10_000))
 
 
-def test_formula_functions_win_over_the_callers(data):
-    formula = "y ~ cr(x, df=3) + scale(z) + C(z)"
-    assert_array_equal(build(formula, data, cr=print, C=3, scale=True).X, build(formula, data).X)
+def test_formula_functions_win_over_the_callers_but_not_over_env(data):
+    formula, log, cr = "y ~ cr(x, df=3) + log(z)", np.log10, contreg.cr
+    expected = build(formula, data).X
+    assert_array_equal(model_frame(formula, data, env=capture(None, 0)).X, expected)
+    assert_array_equal(build(formula, data, cr=cr, log=3).X, expected)
+    assert_array_equal(build(formula, data, log=log).X[:, -1], np.log10(data.z))
     assert_array_equal(build("y ~ I(x * scale)", data, scale=2, x=0).X[:, 0], 2 * data.x)
 
 
@@ -129,7 +133,7 @@ def test_the_response_is_not_its_own_predictor(data, formula):
         ("y ~ 900", "write `900`"),
         ("y ~ 'x'", "not a column"),
         ("~ x", "needs a response"),
-        ("y ~ (x + z", "not closed"),
+        ("y ~ (x + z", "do not match"),
         ("y ~ log(x", "do not match"),
         ("y ~ x +", "lacks a term"),
         ("y ~ x z", "Join terms with"),

@@ -4,11 +4,13 @@ import copy
 import json
 import math
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+import version1
+from numpy.testing import assert_allclose, assert_array_equal
 
 from contreg.formula import dump_design, load_design, model_frame
 
@@ -88,3 +90,17 @@ def test_damage_anywhere_gives_a_value_error_or_a_matrix_of_the_right_shape():
     assert refused > 400
     with pytest.raises(ValueError, match="damaged"):
         load_design([])
+
+
+VERSION_1 = json.loads(Path(version1.__file__).with_suffix(".json").read_text())
+
+
+@pytest.mark.parametrize("container", ["pandas", "polars"])
+@pytest.mark.parametrize("case", VERSION_1, ids=lambda case: case["design"]["formula"])
+def test_a_design_saved_by_the_first_release_gives_the_matrix_that_it_gave(case, container):
+    pytest.importorskip(container)
+    design = load_design(case["design"], version1.ENV, version=1)
+    saved_again = load_design(json.loads(json.dumps(dump_design(design))), version1.ENV)
+    for model in (design, saved_again):
+        # Another BLAS may round the last digit differently.
+        assert_allclose(model.matrix(version1.new_rows(container))[0], case[container], 0, 1e-12)
