@@ -144,11 +144,13 @@ def _odd_levels(factor: Factor) -> Iterator[str]:
     remedy = f"If they are meant as levels, write C({quoted(factor.label)})."
     spellings: dict[str, list[str]] = {}
     for level in levels:
-        plain = "".join(unicodedata.normalize("NFKC", level).casefold().split())
+        folded = unicodedata.normalize("NFKC", level).casefold()
+        plain = re.sub(r"[\s\0\u200b\ufeff]", "", folded).rstrip(".")
         spellings.setdefault(plain, []).append(level)
     if alike := next((group for group in spellings.values() if len(group) > 1), None):
         yield (
-            f"Column {factor.label!r} has levels that differ only in case, spaces or Unicode form: "
+            f"Column {factor.label!r} has levels that differ only in case, spaces, a final stop "
+            f"or Unicode form: "
             f"{listed(alike)}. If they are one level, spell them alike. {remedy}"
         )
     elif not isinstance(factor.learned.values.dtype, pd.CategoricalDtype) and common_unit(levels):

@@ -15,13 +15,13 @@ from typing import NamedTuple
 import numpy as np
 
 # A hyphen after a letter, as in "band-3", is no minus sign.
-_NUMBER = r"(?:(?<!\w)-)?\d+(?:[.,]\d+)?(?:[eE][-+]\d+)?"
+_NUMBER = r"(?:-(?<!\w-)|)\d+(?:[.,]\d+|)(?:[eE][-+]\d+|)"
 # The last number in a heading, which is not the 1 of a unit such as "cm-1" or "(1/cm)".
 _NUMBERED = re.compile(rf"(.*?)({_NUMBER})(\D*(?:(?:cm\^?-1|1/cm)\D*)?)", re.DOTALL | re.ASCII)
 _UNIT = re.compile(r"(?<![a-z])(nm|cm)(?![a-z])")
 _FEWEST_WITH_UNIT, _FEWEST_WITHOUT = 9, 13  # Fewer numbered columns are just a table.
 _NEARBY = 5  # Steps on each side that say what is usual at a place.
-_POLLED = 64  # Headings that are enough to show which pattern is commonest.
+_POLLED = 32  # Headings that are enough to show which pattern is commonest.
 
 
 class Heading(NamedTuple):
@@ -126,10 +126,13 @@ def axis_like(name: str, names: Sequence[str]) -> Axis | None:
 def _axis(prefix: str, suffix: str, names: Sequence[str]) -> Axis | None:
     """There is no axis with one channel, or with two channels in one place."""
     # One search through all the headings is several times faster than one for each.
-    pattern = f"(?:{re.escape(prefix)}({_NUMBER}){re.escape(suffix)}|[^\0]*)\0"
-    numbers = re.findall(pattern, "\0".join(names) + "\0", re.ASCII)
+    pattern = f"{re.escape(prefix)}({_NUMBER}){re.escape(suffix)}\0|[^\0]*\0"
+    joined = "\0".join(names) + "\0"
+    numbers = re.findall(pattern, joined, re.ASCII)
+    if "," in joined:
+        numbers = [number.replace(",", ".") for number in numbers]
     columns = np.fromiter(compress(range(len(names)), numbers), dtype=np.intp)
-    positions = np.array(" ".join(numbers).replace(",", ".").split(), dtype=float)
+    positions = np.fromiter(map(float, filter(None, numbers)), dtype=float)
     if not np.all(np.diff(positions) < 0):
         order = np.argsort(positions, kind="stable")
         columns, positions = columns[order], positions[order]

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from contreg.formula import diagnosis
-from contreg.formula.columns import Level, level_of
+from contreg.formula.columns import Level, as_array, distinct_values, level_of
 from contreg.formula.rowwise import floats
 
 
@@ -20,9 +20,9 @@ def levels_of(values: pd.Series, given: Any = None) -> tuple[Level, ...]:
     """Return the levels that occur, in the order given, a categorical's own, or sorted."""
     if values.dtype == bool and given is None:
         return (False, True)
-    present = dict.fromkeys(map(level_of, values.dropna().unique()))
+    present = dict.fromkeys(map(level_of, distinct_values(values)))
     if given is None and isinstance(values.dtype, pd.CategoricalDtype):
-        given = values.cat.categories.to_numpy()
+        given = values.dtype.categories.to_numpy()
     if given is None:
         return tuple(sorted(present, key=lambda level: (isinstance(level, str), level)))
     wanted = list(map(level_of, given))
@@ -41,8 +41,8 @@ def places_among(found: Sequence[Level], levels: Sequence[Level]) -> list[int]:
 
 def codes_of(values: pd.Series, levels: Sequence[Level]) -> np.ndarray:
     """Return each row's place among the levels, or -1 where it is missing."""
-    codes, distinct = pd.factorize(values)
-    found = [level_of(value) for value in distinct.to_numpy()]
+    codes, distinct = pd.factorize(as_array(values))
+    found = [level_of(value) for value in np.asarray(distinct)]
     places = places_among(found, levels)
     if unseen := [value for value, place in zip(found, places, strict=True) if place < 0]:
         raise ValueError(

@@ -22,10 +22,18 @@ def level_of(value: Any) -> Level:
     """Reduce a factor's value to plain data, in which 4 and 4.0 are one level."""
     if isinstance(value, np.float32):
         value = float(str(value))  # 0.1, and not 0.10000000149.
+    if isinstance(value, (np.datetime64, np.timedelta64)):
+        return str(pd.Index([value])[0])  # pandas writes a time alike in every unit.
     value = value.item() if isinstance(value, (np.number, np.bool_)) else value
     if isinstance(value, float) and np.isfinite(value):
         return int(value) if value.is_integer() else value
     return value if isinstance(value, int) else str(value)
+
+
+def distinct_values(column: pd.Series) -> np.ndarray:
+    """Return the values that occur, in the order in which they first do."""
+    values = column.unique()
+    return np.asarray(values[~pd.isna(values)])
 
 
 def is_polars(values: Any) -> bool:
@@ -111,6 +119,8 @@ def typed(values: Any, name: str | None = None) -> pd.Series:
     else:
         return clean(values, name)
     # Arithmetic on narrower integers would overflow.
+    if column.dtype == np.int64:
+        return column
     if column.hasnans:
         return column.astype("Int64")
     return pd.Series(column.to_numpy(np.int64), name=name, copy=False)

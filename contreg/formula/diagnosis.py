@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from contreg.formula.columns import distinct_values
 from contreg.hints import closest, did_you_mean
 
 _NUMBER = re.compile(r"\s*['<>=$€£(]?\s*[-+−]?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?\s*[-%$€£)]?\s*")
@@ -65,7 +66,9 @@ def _in_headings(name: str, names: list[str], top: pd.DataFrame) -> str:
     for separator, option in (_SEPARATORS | {" ": r'sep=r"\s+"'}).items():
         for header in names[:20]:
             parts = [part.strip(' "') for part in header.split(separator) if part]
-            if len(parts) > 1 and name in parts and (separator != " " or len(names) == 1):
+            # One heading may well hold a space or a comma. A whole header holds many.
+            most_headings = 1 if separator == " " else len(parts)
+            if len(parts) > 1 and name in parts and len(names) <= most_headings:
                 return (
                     f"The header {header[:60]!r} was not split into columns: read the file with "
                     f'pd.read_csv(..., {option}), and decimal="," if it has decimal commas.'
@@ -94,7 +97,7 @@ def _in_cells(name: str, names: list[str], top: pd.DataFrame, down: list[Any]) -
             r"""[\s,;|'"()]+""", " ".join(map(str, [label, *cells]))
         ):
             return (
-                "That name is among the first rows, so the file has a title above its header: "
+                "That name is among the first rows, so a title or other lines precede the header: "
                 "read it with pd.read_csv(..., skiprows=) and the number of lines to skip."
             )
     return ""
@@ -122,12 +125,12 @@ def common_unit(cells: Sequence[Any]) -> str:
 
 def text_fault(column: pd.Series) -> str:
     """Say why a column that is not numeric should not become a factor, if it should not."""
-    name, kind = column.name, pd.api.types.infer_dtype(column)
-    if isinstance(column.dtype, pd.CategoricalDtype) or kind == "boolean":
+    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind == "b":
         return ""
+    name, kind = column.name, pd.api.types.infer_dtype(column)
     if kind == "mixed" and isinstance(column.dropna().iloc[0], (list, dict, np.ndarray)):
         return f"Column {name!r} holds a list or a record in each cell. Spread it over columns."
-    values = column.dropna().drop_duplicates().head(1000).tolist()
+    values = distinct_values(column)[:1000].tolist()
     words = [value for value in values if not _NUMBER.fullmatch(str(value))]
     dates = sum(bool(_DATE.fullmatch(str(value))) for value in values)
     if kind.startswith(("date", "time", "period")) or 2 * dates > len(values):
@@ -171,7 +174,7 @@ def check_factor(column: pd.Series, named: bool, whole: Callable[[], pd.Series])
     fault, name = text_fault(column), quoted(column.name)
     if fault:
         fault = text_fault(whole()) or fault
-    elif not named and (distinct := column.nunique()) > max(2, 0.9 * len(column)):
+    elif not named and (distinct := len(distinct_values(column))) > max(2, 0.9 * len(column)):
         fault = (
             f"Column {column.name!r} is a label: it has {distinct:,} different values in "
             f"{len(column):,} rows."

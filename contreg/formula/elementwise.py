@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from contreg.formula.columns import as_array, typed
-from contreg.formula.rowwise import Function, floats, on_complete_rows, per_row
+from contreg.formula.rowwise import Function, floats, is_integer_column, on_complete_rows, per_row
 
 
 def cellwise(function: Function) -> Function:
@@ -31,7 +31,7 @@ def _has_matrix(*args: Any) -> bool:
 
 
 def _is_integer(value: Any) -> bool:
-    return type(value) is int or (isinstance(value, pd.Series) and value.dtype.kind in "iu")
+    return type(value) is int or is_integer_column(value)
 
 
 def _keeping_integers(function: Function) -> Function:

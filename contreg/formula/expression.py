@@ -10,11 +10,13 @@ from patsy import PatsyError
 
 from contreg.formula.categories import with_levels
 from contreg.formula.columns import level_of, typed
-from contreg.formula.functions import FUNCTIONS
+from contreg.formula.functions import AS_FLOATS, FUNCTIONS
 from contreg.formula.rowwise import (
+    Function,
     as_rows,
     floats,
     has_headings,
+    is_integer_column,
     on_complete_rows,
     per_row,
     rows_of,
@@ -108,19 +110,31 @@ def arguments(call: Call, values: Sequence[Any]) -> tuple[Sequence[Any], dict[st
 
 
 def _apply_borrowed(call: Call, values: Sequence[Any]) -> Any:
-    """The user's code is shown the gaps, since it may fill them. If it fails, it is spared them."""
+    """Call the user's code on the columns as they are, since it may want their types or gaps.
+
+    If it fails, it is spared the gaps; and then the integers, which `k ** -1` refuses.
+    """
 
     def run(*given: Any) -> Any:
         assert not isinstance(call.function, str)
         args, kwargs = arguments(call, [v.copy() if per_row(v) else v for v in given])
         return call.function(*args, **kwargs)
 
-    try:
-        return run(*values)
-    except FAULTS:
-        if not rows_with_gaps(values).any():
-            raise
-    return on_complete_rows(run, values)
+    def run_on_floats(*given: Any) -> Any:
+        return run(*map(FUNCTIONS[AS_FLOATS], given))
+
+    attempts: list[Function] = [run]
+    if rows_with_gaps(values).any():
+        attempts.append(lambda *given: on_complete_rows(run, given))
+    if any(map(is_integer_column, values)):
+        attempts.append(lambda *given: on_complete_rows(run_on_floats, given))
+    faults = []
+    for attempt in attempts:
+        try:
+            return attempt(*values)
+        except FAULTS as fault:
+            faults.append(fault)
+    raise faults[0]
 
 
 def _with_headings(result: pd.DataFrame, inputs: Sequence[Any]) -> pd.DataFrame:
@@ -152,7 +166,7 @@ def _probes(inputs: list[Any]) -> list[np.ndarray]:
     columns = [value for value in inputs if per_row(value)]
     height, width = len(columns[0]), sum(value[:1].size for value in columns)
     # Two halves between them try every row, unless the input is large.
-    count = min(height, max(32, _CHECKED_CELLS // max(width, 1)))
+    count = min(height, max(8, _CHECKED_CELLS // max(width, 1)))
     halves = np.array_split(np.linspace(0, height - 1, count).astype(int), 2)
     # A function that mends a few rows looks for a gap, or for a code such as 0 or -999.
     odd = {0, int(rows_with_gaps(columns).argmax())}

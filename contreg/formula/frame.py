@@ -83,10 +83,6 @@ class ModelFrame:
         built = self._recipe.build(Sample(train, weights, self.Y if Y is None else Y))
         return built.matrix, replace(self.design, predictors=built.names, right=built.layout)
 
-    def refit(self, train: np.ndarray) -> np.ndarray:
-        """Return the matrix of `relearn`."""
-        return self.relearn(train)[0]
-
     def align(self, values: Any, what: str) -> np.ndarray:
         """Return one value for each kept row.
 

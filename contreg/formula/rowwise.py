@@ -20,6 +20,10 @@ def per_row(value: Any) -> bool:
     return isinstance(value, (pd.Series, pd.DataFrame))
 
 
+def is_integer_column(value: Any) -> bool:
+    return isinstance(value, pd.Series) and value.dtype.kind in "iu"
+
+
 def floats(value: Any) -> Any:
     """Return the numbers in a column or matrix as an array, with NaN for a gap."""
     if isinstance(value, pd.DataFrame):
@@ -87,16 +91,16 @@ def side_by_side(values: Sequence[Any]) -> pd.DataFrame:
     matrix = np.column_stack([floats(value) for value in values])
     names: list[Any] = []
     for value in values:
-        names += list(value.columns) if isinstance(value, pd.DataFrame) else [_name_of(value)]
+        names += (
+            list(value.columns)
+            if isinstance(value, pd.DataFrame)
+            else [getattr(value, "name", None)]
+        )
     if not any(map(has_headings, values)):
         return pd.DataFrame(matrix, copy=False)
     headings = [name if isinstance(name, str) else f"[{j}]" for j, name in enumerate(names)]
     unique = len(set(headings)) == len(headings)
     return pd.DataFrame(matrix, columns=headings if unique else None, copy=False)
-
-
-def _name_of(value: Any) -> Any:
-    return getattr(value, "name", None)
 
 
 def has_headings(value: Any) -> bool:

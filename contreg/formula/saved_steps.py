@@ -13,15 +13,18 @@ from contreg.formula.steps import Step, clone, is_step
 
 def dump_step(step: Step) -> dict[str, Any]:
     kind = type(step.fitted).__name__
-    if not hasattr(step.fitted, "__dict__") or hasattr(step.fitted, "__slots__"):
-        raise _unsavable(step, f"a {kind} does not show its attributes")
+    if not hasattr(step.fitted, "__dict__") or getattr(step.fitted, "__slots__", ()):
+        raise _unsavable(step, f"{kind} does not show its attributes")
     settings, learned = _settings(step.template), {}
     for name, value in vars(step.fitted).items():
+        if name in settings and value is vars(step.template)[name]:
+            continue
         try:
-            if name not in settings or _as_setting(value) != settings[name]:
-                learned[name] = dump_value(value)
+            state = dump_value(value)
         except NotData:
             raise _unsavable(step, f"its attribute {name!r} is not plain data") from None
+        if name not in settings or state != settings[name]:
+            learned[name] = state
     return {
         "step": step.name,
         "class": kind,

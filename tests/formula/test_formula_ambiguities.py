@@ -80,6 +80,7 @@ def test_empty_rows_and_unmeasured_responses_are_ordinary():
     ("levels", "message"),
     [
         (["AA", "Aa", "aa"], "differ only in case"),
+        (["north", "north.", "south"], "a final stop"),
         (["north", "north ", "south"], "'north', 'north '"),
         (["caf\u00e9", "cafe\u0301", "tea"], "Unicode form"),
         (["21 °C", "25 °C", "30.5 °C"], "numbers with a unit, such as '21 °C'"),

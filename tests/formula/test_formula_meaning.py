@@ -131,6 +131,11 @@ def test_integers_stay_integers_also_in_new_rows(data, term):
     assert_array_equal(replayed(frame, {"k": [6.0, NAN, 4.0]})[:, 0], [1, NAN, 0])
 
 
+def test_a_function_of_ones_own_gets_integers_unless_it_fails_on_them(data):
+    env = {"six": lambda v: v.astype(str) == "6", "inverse": lambda v: v**-1}
+    assert_allclose(build("y ~ six(k) + inverse(k)", data, env).X.T, [data.k == 6, 1 / data.k])
+
+
 def test_long_ids_keep_their_digits(data):
     first = 1234567890123456789
     data["id"] = first + np.array([0, 1, 2] * 2)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 FORMULAS = [
-    "y ~ . - t - id",
+    "y ~ . - t - id - day",
     "y ~ z + rowSums(cols(['x', 'z', 'k'])) + x - x",
     "y ~ snv(cols('nm900', 'nm904') + cols('nm930', 'nm934'))",
     "y ~ savgol(cols('nm*'), 5, 2, 1)",
@@ -20,6 +20,7 @@ FORMULAS = [
     "y ~ I(log(z) > 0) + I(log(z) != 0) + ifelse(log(z).between(0, 1), 1, x)",
     "y ~ x + (z - 1)",
     "y ~ t.dt.hour",
+    "y ~ C(day)",
     "y ~ msc(cols('nm*')) + poly(x, 2) + bs(z, df=4) + cr(x, df=3) + scale(k):o",
 ]
 ENV = {"own": lambda v: v.fillna(0) ** -1}
@@ -37,6 +38,7 @@ def training():
         id=10**18 + np.array([0, 1, 4096] * 3),
         dose=np.float32([0.1, 0.2, 0.05] * 3),
         o=pd.Categorical(["low", "mid", "high"] * 3, ["low", "mid", "high"], ordered=True),
+        day=pd.to_datetime(["2020-01-01", "2020-01-02", "2020-01-05"] * 3),
         t=pd.date_range("2021-03-01 20:00", periods=9, freq="h", tz="Asia/Tokyo"),
     )
 
