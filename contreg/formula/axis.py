@@ -5,7 +5,7 @@ filters and plots all take the order of the channels, and the gaps between them,
 """
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -102,6 +102,15 @@ def split_heading(name: str) -> Heading | None:
     return None if match is None else Heading(match[1], float(match[2].replace(",", ".")), match[3])
 
 
+def numbered_families(names: Iterable[str]) -> dict[tuple[str, str], list[int]]:
+    """Group the positions of headings by the text around their number."""
+    families = defaultdict(list)
+    for j, match in enumerate(map(_NUMBERED.fullmatch, names)):
+        if match:
+            families[match[1], match[3]].append(j)
+    return families
+
+
 def find_axis(names: Iterable[str]) -> Axis | None:
     """Return the axis of the commonest pattern of numbered headings, be it a spectrum or not.
 
@@ -112,9 +121,11 @@ def find_axis(names: Iterable[str]) -> Axis | None:
     ([3, 4, 5, 0, 1], 'nm', [3])
     """
     names = list(names)
-    matches = map(_NUMBERED.fullmatch, names[:: len(names) // _POLLED + 1])
-    patterns = Counter((match[1], match[3]) for match in matches if match)
-    return _axis(*patterns.most_common(1)[0][0], names) if patterns else None
+    families = numbered_families(names[:: len(names) // _POLLED + 1])
+    if not families:
+        return None
+    prefix, suffix = max(families, key=lambda affixes: len(families[affixes]))
+    return _axis(prefix, suffix, names)
 
 
 def axis_like(name: str, names: Sequence[str]) -> Axis | None:

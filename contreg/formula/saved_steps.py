@@ -13,7 +13,8 @@ from contreg.formula.steps import Step, clone, is_step
 
 def dump_step(step: Step) -> dict[str, Any]:
     kind = type(step.fitted).__name__
-    if not hasattr(step.fitted, "__dict__") or getattr(step.fitted, "__slots__", ()):
+    slots = getattr(step.fitted, "__slots__", ())
+    if slots or not hasattr(step.fitted, "__dict__"):
         raise _unsavable(step, f"{kind} does not show its attributes")
     settings, learned = _settings(step.template), {}
     for name, value in vars(step.fitted).items():

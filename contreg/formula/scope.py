@@ -48,7 +48,7 @@ class Borrowed:
     def __reduce__(self) -> tuple[Any, ...]:
         # pickle stores a function or a class by name, which fails for a lambda and, in the next
         # process, for anything defined in a notebook. cloudpickle stores those by value.
-        import cloudpickle  # type: ignore[import-untyped]
+        import cloudpickle
 
         return _unpickle, (type(self), cloudpickle.dumps(vars(self)))
 

@@ -147,6 +147,12 @@ def test_the_response_is_not_its_own_predictor(data, formula):
         ("y ~ pd.qcut(x, 2)", "depends on the other rows"),
         ("y ~ own(x)", "depends on the other rows"),
         ("y ~ poly(x, 4)", "4 distinct values"),
+        ("y ~ lag(x)", "no function 'lag' for the formula to call. Define it"),
+        ("y ~ factor(z, c(1, 3))", "levels= lacks 4"),
+        ("y ~ relevel(factor(z), 4)", "ref=4 is neither a level in quotes nor a place"),
+        ("y ~ cut(x, c(1, 1))", "two or more different breaks"),
+        ("y ~ log(x:z)", "For a product, use"),
+        ("y ~ max(x, z)", "use pmax"),
         ("y ~ short", "each of the data's 4 rows"),
     ],
 )

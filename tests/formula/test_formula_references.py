@@ -60,6 +60,15 @@ def test_r_model_matrix_up_to_column_order(formula):
     )
 
 
+@pytest.mark.parametrize(
+    "formula", ["y ~ interaction(g, h)", "y ~ cut(a, 3)", "y ~ cut(a, c(0, 2.54, 4, Inf))"]
+)
+def test_levels_are_named_as_in_r(formula):
+    expected = FROM_R[FROM_R.formula == formula].column
+    design = model_frame(formula, pd.read_csv(HERE / "model_matrix_data.csv"), env={}).design
+    assert [name.replace("[T.", "")[:-1] for name in design.predictors] == list(expected)
+
+
 @pytest.fixture
 def spectra():
     rng = np.random.default_rng(0)
@@ -135,6 +144,7 @@ def test_bad_pretreatments(spectra, term, message):
 
 LEARNING = ["scale(a) + b", "center(a):g", "poly(a, 3)", "bs(a, df=6)", "msc(cols('a', 'c'))"]
 LEARNING += ["cr(a, df=4, constraints='center')", "I(a - a.mean())", "I(a / sd(a) - median(b))"]
+LEARNING += ["ns(a, df=3)", "cut(a, 3)", "cut(a, quantile(a, 0:2 / 2))", "I(. / max(.)) - g - h"]
 LEARNING += ["scale(log(c)) * b + g", "pmax(a, a.quantile(0.3))", "I(a - np.ptp(a) * np.std(b))"]
 
 

@@ -16,9 +16,11 @@ from contreg.formula import dump_design, load_design, model_frame
 pytest.importorskip("sklearn")
 
 from sklearn.base import clone
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectFpr, SelectKBest, f_regression
 from sklearn.impute import KNNImputer, SimpleImputer
+from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -66,7 +68,7 @@ def saved(frame):
     return json.loads(json.dumps(dump_design(frame.design), allow_nan=False))
 
 
-STEPS = [SimpleImputer(add_indicator=False), KNNImputer(n_neighbors=2), StandardScaler()]
+STEPS = [SimpleImputer(), KNNImputer(n_neighbors=2), StandardScaler()]
 STEPS += [SelectKBest(f_regression, k=2), SelectFpr(f_regression, alpha=0.2), PCA(3)]
 
 
@@ -89,6 +91,14 @@ def test_a_step_is_fitted_in_each_fold_and_remembered(data, gappy, step):
         assert_allclose(design.matrix(data[:3])[0], matrix[:3])
         names = [name.removeprefix("step(.)[").removesuffix("]") for name in design.predictors]
         assert names == list(by_hand.get_feature_names_out())
+
+
+def test_a_selector_is_validated_as_in_a_pipeline(data):
+    pick, splits = SelectKBest(f_regression, k=3), KFold(5)
+    fit = contreg.pls("y ~ pick(.)", data, ncomp=2, cv=splits)
+    pipeline = make_pipeline(pick, PLSRegression(2, scale=False))
+    expected = cross_val_predict(pipeline, data[NAMES], data.y, cv=splits)
+    assert_allclose(fit.cv.predictions, expected.ravel())
 
 
 def test_a_selector_may_give_a_fold_other_columns_also_in_an_interaction(data):
