@@ -71,14 +71,24 @@ def _from_polars(column: Any) -> Any:
         return pd.Categorical(column.to_list(), column.dtype.categories.to_list(), ordered=True)
     if kind == "Categorical":
         return pd.Categorical(column.to_list())
-    if kind == "Datetime" and column.dtype.time_zone:
-        return (
-            pd.DatetimeIndex(column.to_numpy(), tz="UTC").tz_convert(column.dtype.time_zone).array
-        )
+    if kind in ("Date", "Datetime", "Duration"):
+        return _times_from_polars(column)
     # NumPy has no such integers, and none with gaps. Nor has it lists of unequal lengths.
     if kind.endswith(("Int128", "List")) or (column.dtype.is_integer() and column.null_count()):
         return pd.Series(column.to_list(), dtype=object).to_numpy()
     return column.to_numpy()
+
+
+def _times_from_polars(column: Any) -> Any:
+    """Go by way of the ticks, since polars 1.0 crashes when it hands times to NumPy 2."""
+    kind = "m8" if polars_type(column) == "Duration" else "M8"
+    unit = getattr(column.dtype, "time_unit", "D")
+    ticks = column.to_physical().fill_null(0).to_numpy().astype(np.int64)
+    times = ticks.view(f"{kind}[{unit}]")
+    times[column.is_null().to_numpy()] = "NaT"
+    if zone := getattr(column.dtype, "time_zone", None):
+        return pd.DatetimeIndex(times, tz="UTC").tz_convert(zone).array
+    return times
 
 
 def clean(values: Any, name: str | None = None) -> pd.Series:

@@ -16,7 +16,7 @@ from contreg.formula.gaps import (
     no_rows,
 )
 from contreg.formula.learning import Learned, Sample, learn, learning
-from contreg.formula.names import Resolver
+from contreg.formula.names import Resolver, not_too_deep
 from contreg.formula.recipe import operand_of, recipe_of
 from contreg.formula.rowwise import floats
 from contreg.formula.scope import Environment
@@ -51,7 +51,8 @@ def _computed(rule: Node, table: Table, what: str) -> Learned:
 def values_of(text: str, data: Any, env: Environment | None = None) -> np.ndarray:
     """Return the (n,) numbers of a column or of an expression such as "1 / hp". Gaps are NaN."""
     resolver = Resolver(read(data), {} if env is None else env)
-    rule = rule_of(text, resolver)
+    with not_too_deep():
+        rule = rule_of(text, resolver)
     assert rule is not None
     return floats(_computed(rule, resolver.table, text).values)
 

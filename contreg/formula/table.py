@@ -85,7 +85,7 @@ class Table:
             [*self._blocks, block],
             np.append(self._block, [len(self._blocks)] * len(names)),
             np.append(self._line, range(len(names))),
-            {**self.matrices, **_fields(name, values, block)},
+            {**self.matrices, **_fields(name, values, names)},
         )
         return wider, names
 
@@ -349,7 +349,7 @@ def _from_columns(labels: list[str], columns: list[Any], index: pd.Index | None)
             names += named
             places += [(len(blocks), line) for line in range(len(named))]
             blocks.append(block)
-            matrices |= _fields(label, columns[j], block)
+            matrices |= _fields(label, columns[j], named)
     which_block, which_line = np.array(places, dtype=np.intp).reshape(-1, 2).T
     return Table(names, index, blocks, which_block, which_line, matrices)
 
@@ -358,14 +358,13 @@ def _fits_a_float(value: Any) -> bool:
     return type(value) in (float, np.float64) or (type(value) is int and abs(value) <= 2**53)
 
 
-def _fields(name: str, values: Any, block: Any) -> dict[str, list[str]]:
-    """Record what the columns of a matrix are, if their names will say only where they are."""
-    if type(block) is not np.ndarray or hasattr(values, "columns"):
+def _fields(name: str, values: Any, names: list[str]) -> dict[str, list[str]]:
+    """Record what the columns of a matrix are, if their `names` say only where they are."""
+    if names == [name] or hasattr(values, "columns"):
         return {}
-    fields = getattr(getattr(values, "dtype", None), "fields", None)
-    if is_polars(values) and fields:
-        return {name: [field.name for field in fields]}
-    return {name: list(map(str, range(len(block))))} if len(block) > 1 else {}
+    if is_polars(values) and polars_type(values) == "Struct":
+        return {name: [field.name for field in values.dtype.fields]}
+    return {name: list(map(str, range(len(names))))}
 
 
 def _converts_freely(column: Any) -> bool:

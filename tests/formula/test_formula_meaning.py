@@ -242,9 +242,10 @@ def test_a_series_is_a_lookup_table(data):
     assert frame.X[:, 0].tolist() == [1.5, 2.5, 0.5] * 2
 
 
-def test_a_matrix_must_keep_its_width(data):
-    frame = build("y ~ M", {"y": data.y, "M": np.arange(12.0).reshape(6, 2)})
-    with pytest.raises(ValueError, match="'M' are matched by position. The model had 2"):
+@pytest.mark.parametrize("width", [1, 2])
+def test_a_matrix_must_keep_its_width(data, width):
+    frame = build("y ~ M", {"y": data.y, "M": np.ones((6, width))})
+    with pytest.raises(ValueError, match=f"'M' are matched by position. The model had {width}"):
         replayed(frame, {"M": [[1, 2, 3]]})
 
 
@@ -284,6 +285,12 @@ def test_polars_times_keep_their_zone(pl):
     assert build("y ~ t.dt.hour", pl.DataFrame({"y": [1, 2, 3], "t": t})).X.T.tolist() == [
         [22, 23, 0]
     ]
+
+
+def test_polars_dates_with_a_gap(pl):
+    days = [datetime.date(2020, 1, 2), None, datetime.date(1969, 12, 30)]
+    frame = build("y ~ t.dt.day", pl.DataFrame({"y": [1, 2, 3], "t": days}))
+    assert (frame.X[:, 0].tolist(), frame.rows.tolist()) == ([2, 30], [0, 2])
 
 
 def test_polars_columns_are_converted_only_if_used(pl):

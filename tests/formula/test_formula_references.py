@@ -144,7 +144,7 @@ def test_bad_pretreatments(spectra, term, message):
 
 LEARNING = ["scale(a) + b", "center(a):g", "poly(a, 3)", "bs(a, df=6)", "msc(cols('a', 'c'))"]
 LEARNING += ["cr(a, df=4, constraints='center')", "I(a - a.mean())", "I(a / sd(a) - median(b))"]
-LEARNING += ["ns(a, df=3)", "cut(a, 3)", "cut(a, quantile(a, 0:2 / 2))", "I(. / max(.)) - g - h"]
+LEARNING += ["ns(a, df=3)", "cut(a, 3)", "cut(a, quantile(a, 0:2 / 2))", "I(. / mean(.)) - g - h"]
 LEARNING += ["scale(log(c)) * b + g", "pmax(a, a.quantile(0.3))", "I(a - np.ptp(a) * np.std(b))"]
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import contreg
 from contreg.formula import dump_design, load_design, model_frame
 
 pytest.importorskip("sklearn")
