@@ -67,16 +67,24 @@ def polars_type(values: Any) -> str:
 
 def _from_polars(column: Any) -> Any:
     kind = polars_type(column)
-    if kind == "Enum":
-        return pd.Categorical(column.to_list(), column.dtype.categories.to_list(), ordered=True)
-    if kind == "Categorical":
-        return pd.Categorical(column.to_list())
+    if kind in ("Enum", "Categorical"):
+        return _factor_from_polars(column, ordered=kind == "Enum")
     if kind in ("Date", "Datetime", "Duration"):
         return _times_from_polars(column)
     # NumPy has no such integers, and none with gaps. Nor has it lists of unequal lengths.
     if kind.endswith(("Int128", "List")) or (column.dtype.is_integer() and column.null_count()):
         return pd.Series(column.to_list(), dtype=object).to_numpy()
     return column.to_numpy()
+
+
+def _factor_from_polars(column: Any, ordered: bool) -> pd.Categorical:
+    present = column.drop_nulls().unique()
+    levels = column.dtype.categories.to_list() if ordered else sorted(present.to_list())
+    # polars' own codes need not be dense, nor in the order of the levels.
+    places = pd.Index(levels).get_indexer(present.to_list())
+    own_codes = column.to_physical().cast(int).fill_null(-1).to_numpy()
+    found = pd.Index(present.to_physical().cast(int).to_numpy()).get_indexer(own_codes)
+    return pd.Categorical.from_codes(np.append(places, -1)[found], levels, ordered)
 
 
 def _times_from_polars(column: Any) -> Any:

@@ -310,7 +310,7 @@ def test_polars_columns_are_converted_only_if_used(pl):
 
 def test_polars_factors(pl):
     types = {"o": pl.Enum(["low", "high"]), "c": pl.Categorical}
-    columns = {"y": [1, 2, 3], "o": ["high", "low", "high"], "c": ["2", "1", "1"]}
+    columns = {"y": range(4), "o": ["high", "low", "high", "low"], "c": ["2", "1", "1", None]}
     frame = build("y ~ I(o > 'low') + c", pl.DataFrame(columns, schema_overrides=types))
     assert frame.X.tolist() == [[1, 1], [0, 0], [1, 0]]
 
