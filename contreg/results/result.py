@@ -160,9 +160,16 @@ class Result(Model):
         settings = {"gamma": gamma, "delta": delta, "eta": eta, **setting}
         return Result(replace(self.analysis, tuning=self.analysis.tuning.at(settings, ncomp)))
 
-    def trace(self) -> Trace:
-        """The slopes along gamma or delta, with this number of factors. For ridge, its trace."""
-        return make_trace(self.analysis.fit, self.analysis.design)
+    def trace(self, along: str | None = None) -> Trace:
+        """The slopes along gamma or delta, with this number of factors. For ridge, its trace.
+
+        Parameters
+        ----------
+        along : {"df", "ncomp"}, optional
+            "df" indexes the same fits by their effective degrees of freedom. "ncomp" keeps gamma
+            or delta as it is here, and adds one factor at a time, starting from none.
+        """
+        return make_trace(self.analysis.fit, self.analysis.design, along)
 
     def jumps(self) -> pd.DataFrame:
         """The gammas at which the fit with this number of factors jumps; see `Trace`."""
@@ -454,6 +461,7 @@ class Result(Model):
         color: Any = None,
         bands: bool | None = None,
         standardize: bool | None = None,
+        along: str | None = None,
     ) -> Axes | Figure:
         """Draw an overview of the fit, or one kind of plot. Nothing calls ``show``.
 
@@ -490,6 +498,8 @@ class Result(Model):
         standardize : bool, optional
             Whether "coefficients" and "trace" show slopes per standard deviation of each
             predictor, or in the data's units. By default, per SD if the fit was scaled.
+        along : {"df", "ncomp"}, optional
+            Draw "trace" against the effective degrees of freedom, or the number of factors.
 
         Returns
         -------
@@ -506,7 +516,7 @@ class Result(Model):
         from contreg.plots import kinds
 
         return kinds.plot(
-            self, kind, ax, kinds.PlotOptions(response, factors, color, bands, standardize)
+            self, kind, ax, kinds.PlotOptions(response, factors, color, bands, standardize, along)
         )
 
     def save(self, path: str | os.PathLike[str], *, intervals: bool = True) -> None:
