@@ -50,6 +50,17 @@ def evaluate(problem: Problem, method: Method, values: np.ndarray, ncomp: int) -
     return Points.join(parts)
 
 
+def factor_by_factor(problem: Problem, method: Method, ncomp: int) -> Points:
+    """The fits with 0 ... `ncomp` factors at the method's single value, without directions."""
+    path = method.path(Batch.of(problem), ncomp)
+    added = path.vectors[0, 0] * path.loadings[0, 0, :, :, None]
+    fitted = np.concatenate([np.zeros_like(added[:1]), added.cumsum(axis=0)])
+    in_model = np.tri(ncomp + 1, ncomp, -1, dtype=bool)
+    deltas = np.where(in_model, path.deltas[0, 0], np.nan)
+    values = np.full(ncomp + 1, method.values[0])
+    return Points(values, fitted, deltas, np.zeros((ncomp + 1, ncomp, 0)))
+
+
 def angles(below: Points, above: Points) -> np.ndarray:
     """The angle (M, K) through which each factor's direction turns."""
     cosines = np.abs(np.vecdot(below.directions, above.directions))

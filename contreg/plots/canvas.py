@@ -1,4 +1,7 @@
-"""What all plots share: a figure to draw on, colours, and text that stays text."""
+"""What all plots share: a figure to draw on, colours, and text that stays text.
+
+Legends are in `legends`, names for points and lines in `naming`, and the rows in `points`.
+"""
 
 from __future__ import annotations
 
@@ -11,10 +14,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import LogLocator, NullFormatter
-from matplotlib.transforms import Bbox
 
+from contreg.plots import legends
 from contreg.report.wording import shorten, shorten_all
 
 # Okabe and Ito's palette, whose colours stay apart in the common kinds of colour blindness.
@@ -32,6 +34,7 @@ CHOICE: dict[str, Any] = {
     "zorder": 5,
     "clip_on": False,
 }
+_REMARKS = "remarks"
 
 
 class OnceFigure(Figure):
@@ -57,12 +60,15 @@ def new_figure(width: float, height: float) -> Iterator[Figure]:
 
 @contextmanager
 def axes(ax: Axes | None) -> Iterator[Axes]:
-    """The caller's Axes, or those of a new figure."""
+    """The caller's Axes, or those of a new figure. When all is drawn, the legend is placed."""
     if ax is None:
         with new_figure(6.8, 4.4) as figure:
-            yield tidy(figure.subplots())
+            ax = tidy(figure.subplots())
+            yield ax
+            legends.settle(ax)
     elif isinstance(ax, Axes):
         yield ax
+        legends.settle(ax)
     else:
         raise TypeError(f"ax is a {type(ax).__name__}. Give one matplotlib Axes, or leave it out.")
 
@@ -88,43 +94,19 @@ def _escaped(line: str) -> str:
     return " " + line if line.startswith("_") else line
 
 
-def legend(ax: Axes, *, outside: bool = False, title: str | None = None) -> None:
-    """Name what has a label, where it covers least or else to the right."""
-    place: dict[str, Any] = {"loc": "best"}
-    if outside:
-        place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(fontsize="small", title=title, edgecolor="none", alignment="left", **place)
-
-
 def remark(ax: Axes, text: str) -> None:
-    """Say something about the plot, above its right corner."""
+    """Say something about the plot, above its right corner. Each remark gets its own line."""
+    for child in ax.child_axes:
+        if child.get_gid() == _REMARKS:
+            child.xaxis.label.set_text(f"{child.get_xlabel()}\n{text}")
+            return
     # As the label of an empty top axis, it makes a title move up, where plain text would collide.
-    top = ax.secondary_xaxis("top")
+    # The default functions are lambdas, with which the figure would not pickle.
+    top = ax.secondary_xaxis("top", functions=(np.asarray, np.asarray))
+    top.set_gid(_REMARKS)
     top.set_xticks([])
     top.spines["top"].set_visible(False)
     top.set_xlabel(text, loc="right", fontsize="small", color=GREY)
-
-
-def name_points(ax: Axes, names: Iterable[object], places: np.ndarray, color: str = BLACK) -> None:
-    """Write beside each point where there is room. Earlier names have the first pick."""
-    ax.apply_aspect()
-    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
-    width, height = np.array(ax.bbox.size) * 72 / ax.figure.dpi
-    size = FontProperties(size="small").get_size_in_points()
-    taken: list[Bbox] = []
-    for text, (u, v) in zip(plain_all(names, 18), places, strict=True):
-        at = np.array([(u - left) / (right - left) * width, (v - bottom) / (top - bottom) * height])
-        length = 0.68 * size * len(text)
-        # Away from the origin first, since that is where arrows come from.
-        across = (4, -4 - length) if u >= 0 else (-4 - length, 4)
-        up = (2, -size) if v >= 0 else (-size, 2)
-        for offset in [(dx, dy) for dx in across for dy in up]:
-            box = Bbox.from_bounds(at[0] + offset[0], at[1] + offset[1], length, size)
-            if box.x0 > 0 and box.x1 < width and not box.count_overlaps(taken):
-                ax.annotate(text, (u, v), offset, "data", "offset points", color=color, size=size)
-                taken.append(box)
-                break
 
 
 def logarithmic_y(ax: Axes, low: float, high: float) -> None:

@@ -7,12 +7,13 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import LogNorm
 from matplotlib.ticker import MaxNLocator
 
 from contreg.core.parameter import Parameter
-from contreg.plots import canvas
-from contreg.plots.scales import ContinuumScale, number, title_of
+from contreg.plots import canvas, legends
+from contreg.plots.scales import ContinuumScale, number, spaced, squeeze_factors, title_of
 from contreg.plots.subject import Subject
 from contreg.report.facts import Choice
 from contreg.report.wording import count
@@ -38,7 +39,7 @@ def validation(subject: Subject, ax: Axes) -> None:
         ax.set_ylim(low - 0.06 * (high - low), high + 0.06 * (high - low))
     ax.set_ylabel(label)
     canvas.remark(ax, canvas.plain(choice.validation, 44))
-    canvas.legend(ax)
+    legends.legend(ax)
 
 
 def surface(subject: Subject, ax: Axes) -> None:
@@ -62,12 +63,43 @@ def surface(subject: Subject, ax: Axes) -> None:
     bar.minorticks_off()
     place = np.argsort(order)[choice.row] + 0.5, table.columns.get_loc(choice.ncomp) + 0.5
     ax.plot(*place, label=_chosen(table, choice), **canvas.CHOICE)
-    for axis, values in [(ax.xaxis, table.index[order]), (ax.yaxis, table.columns)]:
-        shown = np.arange(len(values))[:: -int(np.ceil(len(values) / 28))]
-        axis.set_ticks(shown + 0.5, [number(value) for value in values[shown]], size="small")
-    ax.tick_params("x", rotation=90)
-    ax.set(xlabel=title_of(choice.parameter), ylabel="Number of factors")
-    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
+    held = _held(subject, table)[order]
+    values, landmarks = table.index[order], [value for value, _ in choice.parameter.landmarks]
+    first = [*np.flatnonzero(values.isin(landmarks)), int(place[0])]
+    shown = spaced(np.arange(len(values)), first, 32)
+    texts = [f"{number(values[i])}*" if held[i] else number(values[i]) for i in shown]
+    ax.set_xticks(shown + 0.5, texts, size="small", rotation=90)
+    ax.set_xlabel(title_of(choice.parameter))
+    _label_factors(ax.yaxis, table, np.arange(table.shape[1]) + 0.5)
+    ax.set_ylim(0, table.shape[1])
+    notes = ["* δ held fixed"] if held[shown].any() else []
+    if np.isnan(errors).any():
+        notes.append("blank: not tried")
+    if notes:
+        canvas.remark(ax, "; ".join(notes))
+    legends.below(ax)
+
+
+def _held(subject: Subject, table: pd.DataFrame) -> np.ndarray:
+    """Which rows hold delta fixed, though they are listed under a gamma."""
+    method = subject.fit.analysis.tuning.method
+    if method.parameter.has_units:
+        return np.zeros(len(table), bool)
+    return np.array([method.at([value]).held_delta is not None for value in method.values])
+
+
+def _label_factors(axis: Axis, table: pd.DataFrame, places: np.ndarray) -> None:
+    """Ticks for the table's columns, of which only PLS and PCR may reach the later ones."""
+    common = np.flatnonzero(table.notna().all())[-1]
+    title = "Number of factors"
+    if squeeze_factors(axis, places[common], places[-1]):
+        title += " " if axis is axis.axes.xaxis else "\n"
+        title += f"(compressed beyond {table.columns[common]})"
+    # The roundest numbers have the first pick.
+    rounded = [i for step in (10, 5, 2) for i in np.flatnonzero(table.columns % step == 0)]
+    shown = spaced(axis.get_transform().transform(places).ravel(), [common, *rounded], 14)
+    axis.set_ticks(places[shown], [str(ncomp) for ncomp in table.columns[shown]])
+    axis.set_label_text(title)
 
 
 def _rmsep(subject: Subject) -> tuple[pd.DataFrame, str]:
@@ -82,6 +114,8 @@ def _setting(parameter: Parameter, value: float) -> str:
 
 def _chosen(table: pd.DataFrame, choice: Choice) -> str:
     parts = [_setting(choice.parameter, table.index[choice.row])] if choice.ncomp else []
+    if choice.ncomp and choice.holds_delta:
+        parts = [f"δ held at {number(choice.equivalents['delta'])}"]
     if choice.counts_factors or not choice.ncomp:
         parts.append(count(choice.ncomp, "factor"))
     verb = "chosen" if choice.searched else "given"
@@ -117,6 +151,9 @@ def _along_factors(ax: Axes, table: pd.DataFrame, choice: Choice, several: bool)
     ax.plot(choice.ncomp, chosen, label=_chosen(table, choice), **canvas.CHOICE)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     ax.set_xlabel("Number of factors")
+    if np.isnan(errors).any():
+        _label_factors(ax.xaxis, table, x)
+        ax.set_xlim(-0.4, 1.03 * x[-1])
     if not choice.counts_factors:
         ax.set_xticks([0, 1], ["no predictors", "the fit"])
         ax.set_xlabel("Model")

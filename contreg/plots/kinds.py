@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from contreg.hints import did_you_mean
-from contreg.plots import canvas, errors, maps, paths, profiles, residuals
+from contreg.plots import canvas, errors, legends, maps, paths, profiles, residuals
 from contreg.plots.subject import PlotOptions, Subject
 from contreg.results.result import Result
 
@@ -27,7 +27,7 @@ KINDS: dict[str, tuple[Callable[[Subject, Axes], None], set[str]]] = {
     "vip": (profiles.vip, {"response"}),
     "shrinkage": (paths.shrinkage, {"response"}),
     "outliers": (residuals.outliers, {"response", "color"}),
-    "trace": (paths.trace, {"response", "standardize"}),
+    "trace": (paths.trace, {"response", "standardize", "along"}),
     "delta": (paths.delta, {"factors"}),
 }
 _PANELS = ("validation", "coefficients", "prediction", "residuals")
@@ -67,6 +67,7 @@ def _overview(subject: Subject) -> Figure:
     with canvas.new_figure(10.5, 7.2) as figure:
         for kind, ax in zip(_PANELS, figure.subplots(2, 2).flat, strict=True):
             KINDS[kind][0](subject, canvas.tidy(ax))
+            legends.settle(ax)
             ax.set_title(kind.capitalize(), loc="left", y=1, fontsize="medium", fontweight="bold")
         figure.suptitle(canvas.plain(f"{subject.choice.title}: {subject.sample.formula}", 100))
     return figure

@@ -6,10 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 
-from contreg.plots import canvas, points
+from contreg.plots import canvas, naming, points
 from contreg.plots.subject import Subject
 
 _ARROWS = 8
+_NAMED = 24  # variables of one kind whose names fit in the circle
 _APART = 12  # degrees
 
 
@@ -18,11 +19,12 @@ def scores(subject: Subject, ax: Axes) -> None:
     table = subject.fit.scores
     factors = subject.factors(table.shape[1], 2)
     if len(factors) == 1:
-        points.scatter(ax, table[factors[0]].to_numpy(), subject.observed, subject.colors)
+        x, y = table[factors[0]].to_numpy(), subject.observed
         ax.set(xlabel=_titles(subject, factors)[0], ylabel=subject.name)
-        return
-    x, y = table[_plane(subject, ax)].to_numpy().T
+    else:
+        x, y = table[_plane(subject, ax)].to_numpy().T
     points.scatter(ax, x, y, subject.colors)
+    points.name_rows(ax, subject.row_names, x, y, points.gross_outliers(x, y))
 
 
 def biplot(subject: Subject, ax: Axes) -> None:
@@ -38,17 +40,18 @@ def biplot(subject: Subject, ax: Axes) -> None:
     lengths = np.hypot(*tips.T)
     tips *= 0.9 * np.hypot(*rows.T).max() / lengths.max()
     shown = np.argsort(-lengths) if subject.predictors.named else _distinct(tips)
-    points.scatter(ax, rows[:, 0], rows[:, 1], subject.colors)
+    x, y = rows.T
+    points.scatter(ax, x, y, subject.colors)
     color = canvas.RED if subject.colors is None else canvas.BLACK
     for tip in tips[shown]:
         ax.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": color, "shrinkA": 0})
     ax.update_datalim(1.1 * tips[shown])
     ax.set_aspect("equal", adjustable="datalim")
     ax.autoscale_view()
-    canvas.name_points(ax, subject.sample.predictors[shown], tips[shown], color)
-    if len(rows) <= points.MOST:
-        part = f"; {len(shown)} of {len(tips):,} predictors" if len(shown) < len(tips) else ""
-        canvas.remark(ax, f"scores per SD{part}")
+    naming.name_points(ax, subject.sample.predictors[shown], tips[shown], color)
+    part = f"; {len(shown)} of {len(tips):,} predictors" if len(shown) < len(tips) else ""
+    canvas.remark(ax, f"scores per SD{part}")
+    points.name_rows(ax, subject.row_names, x, y, points.gross_outliers(x, y))
 
 
 def _distinct(tips: np.ndarray) -> np.ndarray:
@@ -68,7 +71,8 @@ def correlation(subject: Subject, ax: Axes) -> None:
     weights = np.ones(sample.rows) if sample.weights is None else sample.weights
     rows = fit.scores[pair].to_numpy()
     Y = (fit.fittedvalues.to_numpy() + fit.resid.to_numpy()).reshape(sample.rows, -1)
-    Y = Y - np.average(Y, axis=0, weights=weights) * sample.projection.intercept
+    if sample.projection.intercept:
+        Y = Y - np.average(Y, axis=0, weights=weights)
     lengths = np.sqrt(weights @ rows**2)
     with np.errstate(invalid="ignore", divide="ignore"):  # a constant has no correlation
         of_x = (
@@ -82,14 +86,15 @@ def correlation(subject: Subject, ax: Axes) -> None:
     ax.set(xlim=(-1.15, 1.15), ylim=(-1.15, 1.15), aspect="equal")
     ax.set(xlabel=f"Correlation with factor {pair[0]}", ylabel=f"Correlation with factor {pair[1]}")
     if scale.spectrum:
-        dots = ax.scatter(of_x[:, 0], of_x[:, 1], c=scale.positions, cmap="viridis", s=10, zorder=2)
+        x, y = of_x[scale.channels].T
+        dots = ax.scatter(x, y, c=scale.positions[scale.channels], cmap="viridis", s=10, zorder=2)
         ax.figure.colorbar(dots, ax=ax, label=scale.title)
-    else:
-        ax.scatter(*of_x.T, color=canvas.BLUE, **points.style(len(of_x)))
+    if len(scale.others):
+        ax.scatter(*of_x[scale.others].T, color=canvas.BLUE, **points.style(len(scale.others)))
     ax.scatter(*of_y.T, color=canvas.RED, marker="D", zorder=3)
-    named = len(of_x) if scale.named else 0
-    names = [*sample.responses[:12], *sample.predictors[:named]]
-    canvas.name_points(ax, names, np.vstack([of_y[:12], of_x[:named]]))
+    named = scale.others if len(scale.others) <= _NAMED else scale.others[:0]
+    names = [*sample.responses[:_NAMED], *sample.predictors[named]]
+    naming.name_points(ax, names, np.vstack([of_y[:_NAMED], of_x[named]]))
     canvas.remark(ax, "circles: 50% and 100% explained; diamonds: responses")
 
 

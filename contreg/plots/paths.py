@@ -6,7 +6,7 @@ every path is drawn with a gap there.
 
 from __future__ import annotations
 
-from itertools import cycle
+from itertools import cycle, product
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,13 +14,15 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 from contreg.core.parameter import DELTA
-from contreg.plots import canvas
-from contreg.plots.scales import ContinuumScale
+from contreg.plots import canvas, legends, naming
+from contreg.plots.scales import ContinuumScale, PredictorScale, number
 from contreg.plots.subject import Subject
 from contreg.report.wording import count
 from contreg.results.trace import Trace
 
 _PATHS = 80
+_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))  # for each round of the colours
+_TITLES = {"df": "Effective degrees of freedom", "ncomp": "Number of factors"}
 
 
 def shrinkage(subject: Subject, ax: Axes) -> None:
@@ -40,33 +42,69 @@ def shrinkage(subject: Subject, ax: Axes) -> None:
 
 
 def trace(subject: Subject, ax: Axes) -> None:
-    """The slopes along gamma or delta."""
-    path, scale = subject.fit.trace(), subject.predictors
-    table = path.std_params if subject.standardized else path.params
-    (x, rows), p = _along(subject, path, ax), len(scale.names)
-    slopes = _drawn(path, subject.one(table), rows)
-    if scale.spectrum:
-        shown = np.unique(np.linspace(0, p - 1, _PATHS).astype(int))
-        paths = [np.column_stack([x, slopes[:, j]]) for j in shown]
-        lines = LineCollection(paths, array=scale.positions[shown], cmap="viridis", linewidths=0.8)
-        ax.add_collection(lines)
-        ax.autoscale_view()
-        ax.figure.colorbar(lines, ax=ax, label=scale.title)
+    """The slopes along gamma or delta, the degrees of freedom, or the number of factors."""
+    fit, scale, along = subject.fit, subject.predictors, subject.options.along
+    path = fit.trace(along)
+    if path.parameter in _TITLES:
+        x, rows, own = _along_size(subject, path, ax)
     else:
-        shown = np.argsort(-np.nanmean(np.abs(slopes), axis=0))[:_PATHS]
-        named = np.sort(shown[: len(canvas.COLORS)])
-        labels = canvas.plain_all(scale.names[named], 20)
-        for j, label, color in zip(named, labels, canvas.COLORS, strict=False):
-            ax.plot(x, slopes[:, j], color=color, label=label)
-        ax.plot(x, slopes[:, shown[len(named) :]], color=canvas.PALE, linewidth=0.8, zorder=0.5)
-    ax.axhline(0, **canvas.GUIDE)
+        x, rows, own = _along(subject, path, ax)
+    table = path.std_params if subject.standardized else path.params
+    slopes = _drawn(path, subject.one(table), rows)
     ax.set_ylabel(subject.slope_label)
-    ncomp = path.deltas.shape[1]
-    notes = [count(ncomp, "factor")] if subject.fit.analysis.fit.method.max_ncomp(1) > 1 else []
-    if len(shown) < p:
-        notes.append(f"{len(shown)} of {p:,} predictors")
-    canvas.remark(ax, "; ".join(notes))
-    canvas.legend(ax, outside=not scale.spectrum)
+    ax.plot([np.nanmin(x), np.nanmax(x)], [0, 0], **canvas.GUIDE)
+    if note := _what_is_fixed(subject, path):
+        canvas.remark(ax, note)
+    if subject.choice.holds_delta and fit.ncomp and path.parameter != "ncomp":
+        # Gamma may jump over this model, so its slopes need not be where the lines cross its mark.
+        apart = subject.one(fit.std_params if subject.standardized else fit.params)
+        apart = apart[-len(scale.names) :]
+        label = "its slopes, with δ held fixed"
+        ax.plot(np.full(len(apart), own), apart, "k.", markersize=3, label=label)
+    if scale.spectrum:
+        _spectrum_paths(ax, scale, x, slopes)
+    if len(scale.others):
+        _named_paths(ax, scale, x, slopes)
+    if ax.get_legend_handles_labels()[0]:
+        legends.below(ax)
+
+
+def _what_is_fixed(subject: Subject, path: Trace) -> str:
+    choice = subject.choice
+    if path.parameter != "ncomp":
+        return count(path.deltas.shape[1], "factor") if choice.counts_factors else ""
+    if choice.holds_delta:
+        return f"δ held at {number(subject.fit.delta)}"
+    if not choice.parameter.numeric:
+        return ""
+    parameter = subject.fit.analysis.fit.method.parameter
+    return f"{parameter.symbol} = {number(path.settings.iloc[0])}"
+
+
+def _spectrum_paths(ax: Axes, scale: PredictorScale, x: np.ndarray, slopes: np.ndarray) -> None:
+    """Evenly spaced channels, which a colour bar names."""
+    total = len(scale.channels)
+    shown = scale.channels[np.unique(np.linspace(0, total - 1, _PATHS).astype(int))]
+    paths = [np.column_stack([x, slopes[:, j]]) for j in shown]
+    lines = LineCollection(paths, array=scale.positions[shown], cmap="viridis", linewidths=0.8)
+    ax.add_collection(lines)
+    ax.autoscale_view()
+    ax.figure.colorbar(lines, ax=ax, label=scale.title)
+    if len(shown) < total:
+        canvas.remark(ax, f"{len(shown)} of {total:,} channels, evenly spaced")
+
+
+def _named_paths(ax: Axes, scale: PredictorScale, x: np.ndarray, slopes: np.ndarray) -> None:
+    """The predictors outside a spectrum, or as many of the largest as can be named."""
+    sizes = np.nanmean(np.abs(slopes[:, scale.others]), axis=0)
+    shown = np.sort(scale.others[np.argsort(-sizes)[: naming.room_for_lines(ax)]])
+    colors = []
+    for j, (dashes, color) in zip(shown, product(_DASHES, canvas.COLORS), strict=False):
+        ax.plot(x, slopes[:, j], color=color, linestyle=dashes, linewidth=1.2, gid=scale.names[j])
+        colors.append(color)
+    naming.name_lines(ax, scale.names[shown], x, slopes[:, shown], colors)
+    if left_out := len(sizes) - len(shown):
+        canvas.remark(ax, f"left out: {count(left_out, 'predictor')} with smaller slopes")
 
 
 def delta(subject: Subject, ax: Axes) -> None:
@@ -81,14 +119,14 @@ def delta(subject: Subject, ax: Axes) -> None:
             "regression have none. Use plot('trace'), or cr() with a gamma."
         )
     factors = subject.factors(deltas.shape[1], 4) if subject.fit.ncomp else [1]
-    x, rows = _along(subject, path, ax)
+    x, rows, _ = _along(subject, path, ax)
     scale = ContinuumScale(path.deltas[factors].to_numpy()[rows])
     for k, color in zip(factors, cycle(canvas.COLORS)):
         ax.plot(x, _drawn(path, scale(deltas[:, k - 1]), rows), color=color, label=f"Factor {k}")
     ax.axhline(float(scale(np.inf)), **canvas.FAINT)
     scale.label(ax.yaxis, DELTA)
     canvas.remark(ax, "δ passes through infinity at PLS")
-    canvas.legend(ax, outside=True)
+    legends.legend(ax, outside=True)
 
 
 def _drawn(path: Trace, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -113,8 +151,11 @@ def _eventful(path: Trace, own: float) -> np.ndarray:
     return rows[~(flat & np.append(False, flat[:-1]) & np.append(flat[1:], False))]
 
 
-def _along(subject: Subject, path: Trace, ax: Axes) -> tuple[np.ndarray, np.ndarray]:
-    """Set up the x axis and mark the model and the jumps. Return positions, and their rows."""
+def _along(subject: Subject, path: Trace, ax: Axes) -> tuple[np.ndarray, np.ndarray, float]:
+    """Set up the x axis and mark the model and the jumps.
+
+    Return the positions, their rows of the path, and the position of the model.
+    """
     method = subject.fit.analysis.fit.method
     own = float(method.values[0])
     values, rows = path.params.index.to_numpy(), _eventful(path, own)
@@ -124,4 +165,22 @@ def _along(subject: Subject, path: Trace, ax: Axes) -> tuple[np.ndarray, np.ndar
         ax.axvline(float(scale(own)), linestyle="--", label="this model", **canvas.GUIDE)
     for i, place in enumerate(scale(path.jumps[path.parameter].to_numpy())):
         ax.axvline(place, linestyle=":", label=None if i else "jump", **canvas.GUIDE)
-    return _drawn(path, scale(values), rows), rows
+    return _drawn(path, scale(values), rows), rows, float(scale(own))
+
+
+def _along_size(subject: Subject, path: Trace, ax: Axes) -> tuple[np.ndarray, np.ndarray, float]:
+    """The same for degrees of freedom or numbers of factors, which need no special scale."""
+    fit, title = subject.fit, _TITLES[path.parameter]
+    if path.parameter == "ncomp":
+        own = float(fit.ncomp)
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    else:
+        own = float(np.mean(fit.df_model))
+        if subject.several:
+            title += ", mean over the responses"
+        if len(path.jumps):
+            canvas.remark(ax, "the lines break where the fit jumps")
+    ax.set_xlabel(title)
+    ax.axvline(own, linestyle="--", label="this model", **canvas.GUIDE)
+    rows = np.arange(len(path.params))
+    return _drawn(path, path.params.index.to_numpy(float), rows), rows, own

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from itertools import cycle
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from contreg.plots import canvas
+from contreg.plots import canvas, legends, naming
 
 MOST = 5000  # more points than this only hide each other
 _EXTREMES = 50
 _MARKERS = "os^Dv"  # five shapes and seven colours tell 35 labels apart
 _MOST_LABELS = 20
+_MOST_NAMED = 10
+_GROSS = 3.5  # robust standard deviations
 
 
 def sample(n: int, size: int) -> np.ndarray:
@@ -31,6 +34,39 @@ def visible(*coordinates: np.ndarray) -> np.ndarray:
     return np.unique(np.concatenate([sample(n, MOST), *ends]))
 
 
+def gross_outliers(*coordinates: np.ndarray) -> np.ndarray:
+    """The rows that lie far out in any coordinate, worst first.
+
+    The spread is the median absolute deviation, which a group of outliers cannot inflate.
+    """
+    n, normal = len(coordinates[0]), NormalDist()
+    distances = np.zeros(n)
+    for values in coordinates:
+        deviations = np.abs(values - np.nanmedian(values))
+        spread = np.nanmedian(deviations) / normal.inv_cdf(0.75)
+        if spread <= 1e-9 * np.nanmax(deviations):  # most rows are tied
+            spread = np.nanstd(values)
+        if spread > 0:
+            distances = np.fmax(distances, deviations / spread)
+    # Among many rows, some normal ones lie far out too.
+    limit = max(_GROSS, -normal.inv_cdf(0.025 / n))
+    return worst_first(distances / limit)
+
+
+def worst_first(excess: np.ndarray) -> np.ndarray:
+    """The rows whose multiple of a limit is above 1."""
+    beyond = np.flatnonzero(excess > 1)
+    return beyond[np.argsort(-excess[beyond])]
+
+
+def name_rows(ax: Axes, names: pd.Index, x: np.ndarray, y: np.ndarray, rows: np.ndarray) -> None:
+    """Name the first few of these rows, and say if there are more."""
+    named = rows[:_MOST_NAMED]
+    if len(named) < len(rows):
+        canvas.remark(ax, f"the {len(named)} furthest of {len(rows):,} outlying rows are named")
+    naming.name_points(ax, names[named], np.column_stack([x[named], y[named]]))
+
+
 def style(n: int) -> dict[str, Any]:
     """Smaller and fainter points as they grow in number."""
     size, alpha = (26, 0.9) if n <= 100 else (14, 0.7) if n <= 1000 else (6, 0.5)
@@ -41,7 +77,7 @@ def scatter(
     ax: Axes, x: np.ndarray, y: np.ndarray, colors: pd.Series | None, label: str | None = None
 ) -> None:
     """Draw the rows, with a colour bar for numbers or a legend for labels."""
-    rows, look = visible(x, y), style(len(x))
+    rows, look = visible(x, y, y - x), style(len(x))
     if len(rows) < len(x):
         canvas.remark(ax, f"{len(rows):,} of {len(x):,} rows, with the extremes")
     x, y = x[rows], y[rows]
@@ -70,4 +106,5 @@ def scatter(
             ax.scatter(x[at], y[at], color=color, marker=marker, label=name, **look)
     if not known.all():
         ax.scatter(x[~known], y[~known], color=canvas.PALE, label="missing", **look)
-    canvas.legend(ax, outside=distinct > len(canvas.COLORS) and known.all(), title=title)
+    many = len(ax.get_legend_handles_labels()[0]) > len(canvas.COLORS)
+    legends.legend(ax, outside=many, title=title)

@@ -8,11 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from contreg.inference import importance
-from contreg.plots import canvas
-from contreg.plots.scales import PredictorScale
+from contreg.plots import canvas, legends
+from contreg.plots.scales import PredictorScale, number
 from contreg.plots.subject import Subject
+from contreg.report.wording import count
 
 _CHEAP_BANDS = 500  # rows or predictors, whichever are fewer: intervals need a decomposition
+_REACH = 4  # how far the scale follows the intervals, as a multiple of the largest slope
 
 
 def coefficients(subject: Subject, ax: Axes) -> None:
@@ -21,16 +23,23 @@ def coefficients(subject: Subject, ax: Axes) -> None:
     p, bands = len(sample.predictors), subject.options.bands
     unit = sample.deviations if subject.standardized else 1.0
     slopes = subject.one(fit.params)[-p:] * unit
-    if not fit.ncomp:
+    if not fit.ncomp and not slopes.any():
         canvas.remark(ax, "no factors, so every slope is 0")
     elif bands or (bands is None and min(sample.rows, p) <= _CHEAP_BANDS):
         lower, upper = subject.one(fit.conf_int())[-p:].T * unit
         _band(ax, scale, lower, upper)
         canvas.remark(ax, _kind_of_interval(subject))
-        # Least squares may know next to nothing of a spectrum's slopes, which must stay visible.
-        reach = 4 * np.abs(slopes).max()
-        if scale.curve and np.any(upper - lower > 2 * reach) and reach > 0:
+        # Least squares may know next to nothing of the slopes, which must stay visible.
+        reach = _REACH * np.abs(slopes).max()
+        if reach > 0 and np.any(upper - lower > 2 * reach):
             ax.set_ylim(-reach, reach)
+            cut = np.count_nonzero((lower < -reach) | (upper > reach))
+            ends = f"{number(np.nanmin(lower))} to {number(np.nanmax(upper))}"
+            canvas.remark(ax, f"off the scale: {count(int(cut), 'interval')}, within {ends}")
+        if (missing := np.isnan(lower)).any():
+            x, y = scale.positions[missing], slopes[missing]
+            ax.plot(x, y, "x", color=canvas.RED, markersize=9 if scale.named else 4, zorder=3)
+            canvas.remark(ax, "×: no interval, as the slope cannot be estimated")
     elif scale.named:
         ax.vlines(scale.positions, 0, slopes, color=canvas.PALE, zorder=1)
     if scale.named:
@@ -63,7 +72,7 @@ def loadings(subject: Subject, ax: Axes) -> None:
     ax.axhline(0, **canvas.GUIDE)
     ax.set_ylabel("Loading")
     scale.label(ax)
-    canvas.legend(ax, outside=True)
+    legends.legend(ax, outside=True)
 
 
 def vip(subject: Subject, ax: Axes) -> None:
@@ -97,19 +106,20 @@ def _profile(
     x = scale.positions
     if scale.named:
         ax.bar(x + shift, values, width, color=color, label=label)
-    elif scale.curve:
+        return
+    if scale.curve:
         ax.plot(scale.broken(x), scale.broken(values), color=color, linewidth=1.1, label=label)
-    else:
-        ax.plot(
-            x + shift, values, ".", color=color, markersize=5 if len(x) < 500 else 2, label=label
-        )
+        label = None
+    if len(loose := scale.loose):
+        size = 5 if len(loose) < 500 else 2
+        ax.plot(x[loose] + shift, values[loose], ".", color=color, markersize=size, label=label)
 
 
 def _band(ax: Axes, scale: PredictorScale, lower: np.ndarray, upper: np.ndarray) -> None:
     if scale.curve:
-        x, lower, upper = map(scale.broken, (scale.positions, lower, upper))
-        ax.fill_between(x, lower, upper, color=canvas.SKY, alpha=0.45, linewidth=0)
-    else:
-        ax.vlines(
-            scale.positions, lower, upper, color=canvas.SKY, linewidth=2.5 if scale.named else 1
-        )
+        x, low, high = map(scale.broken, (scale.positions, lower, upper))
+        ax.fill_between(x, low, high, color=canvas.SKY, alpha=0.45, linewidth=0)
+    if len(loose := scale.loose):
+        width = 2.5 if scale.named else 1
+        x = scale.positions[loose]
+        ax.vlines(x, lower[loose], upper[loose], color=canvas.SKY, linewidth=width)

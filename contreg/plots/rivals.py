@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from contreg.plots import canvas
+from contreg.plots import canvas, legends
 from contreg.plots.scales import number
 from contreg.report.wording import count
 
@@ -48,7 +48,8 @@ def plot_curves(curves: pd.DataFrame, table: pd.DataFrame, ax: Axes | None = Non
         for name, curve in curves.items():
             label, color, dashes = _CURVES[name]
             label += beyond(curve.min())
-            ax.plot(curve, color=color, linestyle=dashes, label=label, zorder=2 + (name == "ridge"))
+            layer = 3 if name == "ridge" else 2  # its dashes would vanish under LSRR's line
+            ax.plot(curve, color=color, linestyle=dashes, label=label, zorder=layer)
         ax.axhline(references["OLS"], label="OLS" + beyond(references["OLS"]), **canvas.GUIDE)
         for name, (eta, marker) in _MARKS.items():
             factors, error = count(int(table.loc[name, "ncomp"]), "factor"), references[name]
@@ -57,7 +58,7 @@ def plot_curves(curves: pd.DataFrame, table: pd.DataFrame, ax: Axes | None = Non
         _stretch_near_zero(ax, _first_change(curves.clip(upper=top), room))
         ax.set(ylim=(low - 0.12 * room, top), ylabel="RMSEP")
         ax.set_xlabel("η = δ / (2δ + largest eigenvalue), stretched near 0")
-        canvas.legend(ax, outside=True)
+        legends.legend(ax, outside=True)
     return ax
 
 
@@ -112,5 +113,5 @@ def plot_formulas(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
             canvas.logarithmic_y(ax, low / 1.4, high * 1.4)
         ax.set_xticks(range(len(methods)), methods)
         ax.set(xlabel="Method", ylabel="RMSEP ± one standard error")
-        canvas.legend(ax, outside=True, title="Formula")
+        legends.legend(ax, outside=True, title="Formula")
     return ax

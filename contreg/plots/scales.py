@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator
 
 from contreg.core.parameter import Parameter
 from contreg.formula import axis as spectra
 from contreg.plots.canvas import plain, plain_all
 
 _NAMED = 24  # predictors whose names fit along an axis
+_BESIDE = 6  # and those whose names fit beside a spectrum
+_TAIL = 0.6  # the most room for the factors that few settings reach, over that of the rest
 
 
 def number(value: float) -> str:
@@ -95,19 +99,34 @@ class PredictorScale:
     curve : bool
         Whether neighbours belong together, so that a line may join them.
     spectrum : bool
-        Whether the positions are the numbers in the names.
+        Whether there are channels, whose positions are the numbers in their names.
+    channels, others : arrays of int
+        The predictors that belong to the spectrum, and the rest, which lie to its right.
+    loose : array of int
+        The predictors that no line joins to a neighbour.
     """
 
     def __init__(self, names: pd.Index, axis: spectra.Axis | None) -> None:
-        self.names, self.positions = names, np.arange(len(names), dtype=float)
-        self.title, self._stretches = "Predictor", [np.arange(len(names))]
-        self.spectrum = axis is not None and len(axis.columns) == len(names)
+        everything = np.arange(len(names))
+        self.names, self.positions = names, everything.astype(float)
+        self.spectrum = axis is not None
         self.named = len(names) <= _NAMED and not self.spectrum
-        families = spectra.numbered_families(map(str, names)).values()
-        self.curve = not self.named and max(map(len, families), default=0) >= 0.8 * len(names)
-        if axis is not None and self.spectrum:
-            self.positions[axis.columns] = axis.positions
-            self.title, self._stretches = _axis_title(axis, names), axis.stretches
+        self.channels = everything[:0] if axis is None else axis.columns
+        self.others = np.setdiff1d(everything, self.channels)
+        if axis is None:
+            families = spectra.numbered_families(map(str, names)).values()
+            numbered = max(map(len, families), default=0) >= 0.8 * len(names)
+            self.title = "Predictor"
+            self._stretches = [everything] if numbered and not self.named else []
+        else:
+            self.title = _axis_title(axis, names)
+            self._stretches = [part for part in axis.stretches if len(part) > 1]
+            self.positions[self.channels] = axis.positions
+            step = 0.06 * min(1, _BESIDE / max(len(self.others), 1))
+            beyond = 0.08 + step * np.arange(len(self.others))
+            self.positions[self.others] = axis.positions.max() + beyond * np.ptp(axis.positions)
+        self.curve = bool(self._stretches)
+        self.loose = np.setdiff1d(everything, np.concatenate([everything[:0], *self._stretches]))
 
     def broken(self, values: np.ndarray) -> np.ndarray:
         """The values along the axis, with NaN wherever a stretch of the spectrum is left out."""
@@ -117,17 +136,58 @@ class PredictorScale:
         """Put ticks and a name on the x axis."""
         ax.set_xlabel(self.title)
         if self.spectrum:
+            if len(self.others):
+                self._label_beside(ax)
             return
         p = len(self.names)
         shown = np.arange(p) if self.named else np.linspace(0, p - 1, 7).round().astype(int)
         texts = plain_all(self.names[shown], 16)
         ax.set_xticks(shown, texts)
-        if len(texts) * (max(map(len, texts)) + 1) > 56:
+        if len(texts) * (max(map(len, texts)) + 1) > 48:
             ax.set_xticks(
                 shown, texts, rotation=50, ha="right", rotation_mode="anchor", size="small"
             )
         if self.named:
             ax.set_xlim(-0.6, p - 0.4)
+
+    def _label_beside(self, ax: Axes) -> None:
+        """Numbers under the spectrum, and names under the other predictors."""
+        low, high = _ends(self.positions[self.channels])
+        ticks = np.asarray(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low, high))
+        ticks = ticks[(ticks >= low) & (ticks <= high)]
+        places, names = self.positions[self.others], plain_all(self.names[self.others], 16)
+        if len(names) > _BESIDE:
+            places, names = places.mean(keepdims=True), [f"{len(names):,} others"]
+        ax.set_xticks([*ticks, *places], [*(f"{tick:g}" for tick in ticks), *names])
+        for text in ax.get_xticklabels()[len(ticks) :]:
+            text.set(rotation=90, size="small")
+
+
+def squeeze_factors(axis: Axis, reach: float, last: float) -> bool:
+    """Compress an axis beyond `reach`, if a long tail would crowd the rest. Say whether it did."""
+    if last - reach <= _TAIL * reach:
+        return False
+    factors = np.array([-last, reach, last, 2 * last])
+    places = np.array([-last, reach, (1 + _TAIL) * reach, (1 + _TAIL) * reach + last])
+    # Unlike local functions, these pickle with the figure.
+    forward, back = (
+        partial(np.interp, xp=factors, fp=places),
+        partial(np.interp, xp=places, fp=factors),
+    )
+    ax = axis.axes
+    set_scale = ax.set_xscale if axis is ax.xaxis else ax.set_yscale
+    set_scale("function", functions=(forward, back))
+    return True
+
+
+def spaced(places: np.ndarray, first: list[int], most: int) -> np.ndarray:
+    """Which of these places get a tick, if there is room for `most`. Some have the first pick."""
+    kept: list[int] = []
+    gap = np.ptp(places) / most
+    for i in [*first, *range(len(places))]:
+        if np.all(np.abs(places[kept] - places[i]) > gap):
+            kept.append(i)
+    return np.sort(kept)
 
 
 def _axis_title(axis: spectra.Axis, names: pd.Index) -> str:

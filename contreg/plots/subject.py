@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from contreg.core.rounding import EPS
 from contreg.formula.expression import Columns
 from contreg.plots.canvas import plain
 from contreg.plots.scales import PredictorScale
@@ -26,6 +27,7 @@ class PlotOptions(NamedTuple):
     color: Any
     bands: bool | None
     standardize: bool | None
+    along: str | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,20 @@ class Subject:
     @property
     def observed(self) -> np.ndarray:
         return self.one(self.fit.fittedvalues) + self.one(self.fit.resid)
+
+    def is_rounding_error(self, errors: np.ndarray) -> bool:
+        """Whether errors in the response are so small that a pattern in them means nothing."""
+        observed = self.observed
+        rounding = 1e-10 * np.ptp(observed) + 100 * EPS * np.abs(observed).max()
+        return bool(np.nanmax(np.abs(errors)) <= rounding)
+
+    @property
+    def fits_exactly(self) -> bool:
+        return self.is_rounding_error(self.one(self.fit.resid))
+
+    @property
+    def row_names(self) -> pd.Index:
+        return self.fit.analysis.frame.index
 
     @cached_property
     def predictors(self) -> PredictorScale:

@@ -32,7 +32,9 @@ def draw(fit, kind, **options):
 
 
 def line(ax, label):
-    return next(line for line in ax.lines if line.get_label().startswith(label)).get_xydata()
+    return next(
+        line for line in ax.lines if (line.get_gid() or line.get_label()).startswith(label)
+    ).get_xydata()
 
 
 PLANE, OF_FACTORS = {"biplot", "correlation"}, {"scores", "loadings", "vip", "outliers"}
