@@ -90,13 +90,13 @@ def _held(subject: Subject, table: pd.DataFrame) -> np.ndarray:
 
 def _label_factors(axis: Axis, table: pd.DataFrame, places: np.ndarray) -> None:
     """Ticks for the table's columns, of which only PLS and PCR may reach the later ones."""
-    common = np.flatnonzero(table.notna().all())[-1]
+    common = int(np.flatnonzero(table.notna().all())[-1])
     title = "Number of factors"
     if squeeze_factors(axis, places[common], places[-1]):
         title += " " if axis is axis.axes.xaxis else "\n"
         title += f"(compressed beyond {table.columns[common]})"
     # The roundest numbers have the first pick.
-    rounded = [i for step in (10, 5, 2) for i in np.flatnonzero(table.columns % step == 0)]
+    rounded = [i for step in (10, 5, 2) for i in np.flatnonzero(table.columns % step == 0).tolist()]
     shown = spaced(axis.get_transform().transform(places).ravel(), [common, *rounded], 14)
     axis.set_ticks(places[shown], [str(ncomp) for ncomp in table.columns[shown]])
     axis.set_label_text(title)

@@ -11,7 +11,7 @@ from matplotlib.legend import Legend
 from matplotlib.transforms import Bbox, ScaledTranslation
 
 _INSIDE = "inside"  # marks a legend that has yet to find its place
-_PLACES = {
+_PLACES: dict[Any, Any] = {
     "upper right": "NE",
     "upper left": "NW",
     "lower right": "SE",
@@ -40,9 +40,9 @@ def settle(ax: Axes) -> None:
     made.set_gid("")
     ax.get_xlim()  # brings automatic limits up to date
     margin = 8 * ax.figure.dpi / 72
-    needed = Bbox.from_bounds(0, 0, *(_SLACK * made.get_window_extent().size + margin))
+    needed = Bbox.from_bounds(0, 0, *(_SLACK * np.array(made.get_window_extent().size) + margin))
     for place, compass in _PLACES.items():
-        if _is_empty(ax, needed.anchored(compass, container=ax.bbox)):  # type: ignore[arg-type]
+        if _is_empty(ax, needed.anchored(compass, container=ax.bbox)):
             made.set_loc(place)
             return
     below(ax, made.get_title().get_text() or None)
@@ -84,7 +84,7 @@ def _give_up(ax: Axes, width: float = 0.0, height: float = 0.0) -> None:
     """Yield some pixels to a legend, as to a colour bar, unless a layout will see to that."""
     if ax.figure.figure.get_layout_engine() is not None:
         return
-    across, up = np.minimum([width, height] / ax.bbox.size, 0.5)
+    across, up = min(width / ax.bbox.width, 0.5), min(height / ax.bbox.height, 0.5)
     x, y, w, h = ax.get_position().bounds
     ax.set_position((x, y + up * h, w * (1 - across), h * (1 - up)))
     ax.set_in_layout(True)  # so that a later tight_layout() still counts it

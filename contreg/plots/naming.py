@@ -126,7 +126,7 @@ class _BesidePoints(_Arranger):
             taken.append(legend.get_window_extent(renderer))
         for label, anchor in zip(self.labels, anchors, strict=True):
             label.set_visible(True)  # hidden text has no size
-            size = Text.get_window_extent(label, renderer).size
+            size = np.array(Text.get_window_extent(label, renderer).size)
             for distance, offset in _offsets(size / unit, outward=np.sign(label.xy)):
                 centre = anchor + offset * unit
                 box = Bbox([centre - size / 2, centre + size / 2]).padded(0.5 * unit)

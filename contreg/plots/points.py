@@ -35,7 +35,12 @@ def visible(*coordinates: np.ndarray) -> np.ndarray:
 
 
 def gross_outliers(*coordinates: np.ndarray) -> np.ndarray:
-    """The rows that lie far out in any coordinate, worst first.
+    """The rows that lie far out in any coordinate, worst first."""
+    return worst_first(robust_excess(*coordinates))
+
+
+def robust_excess(*coordinates: np.ndarray) -> np.ndarray:
+    """Each row's largest distance from a median, as a multiple of the limit for gross outliers.
 
     The spread is the median absolute deviation, which a group of outliers cannot inflate.
     """
@@ -50,7 +55,7 @@ def gross_outliers(*coordinates: np.ndarray) -> np.ndarray:
             distances = np.fmax(distances, deviations / spread)
     # Among many rows, some normal ones lie far out too.
     limit = max(_GROSS, -normal.inv_cdf(0.025 / n))
-    return worst_first(distances / limit)
+    return distances / limit
 
 
 def worst_first(excess: np.ndarray) -> np.ndarray:

@@ -94,11 +94,10 @@ def outliers(subject: Subject, ax: Axes) -> None:
     with np.errstate(all="ignore"):
         excess = np.fmax(x / x_limit, y / y_limit)
     # A group of outliers inflates the limits, and can hide within them.
-    masked = points.gross_outliers(*fit.scores.to_numpy().T[:2])
-    masked = masked[~(excess[masked] > 1)]
-    if len(masked):
+    robust = points.robust_excess(*fit.scores.to_numpy().T[:2])
+    if np.any((robust > 1) & (excess <= 1)):
         canvas.remark(ax, "named within them: far out on a leading factor")
-    points.name_rows(ax, table.index, x, y, np.append(points.worst_first(excess), masked))
+    points.name_rows(ax, table.index, x, y, points.worst_first(np.fmax(excess, robust)))
 
 
 def _weighted(subject: Subject, errors: np.ndarray) -> np.ndarray:

@@ -44,11 +44,11 @@ def fitted(case):
 
 @cache
 def long_search():
-    """The response lies on a late principal component, so PCR runs far beyond the rest."""
+    """The response needs every principal component, so PCR runs far beyond the rest."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(150, 45)) * np.linspace(3, 1, 45)
     y = X @ rng.normal(size=45) + 0.1 * rng.normal(size=150)
-    return cr("y ~ .", table(45, 150).iloc[:, :45].mul(0).add(X).assign(y=y))
+    return cr("y ~ .", pd.DataFrame(X).add_prefix("x").assign(y=y))
 
 
 def drawn(ax):
@@ -125,7 +125,7 @@ def test_a_legend_with_no_empty_corner_leaves_the_plot():
 @pytest.mark.parametrize("p", [8, 19, 30])
 def test_every_line_of_a_trace_is_named_at_its_end(p, along):
     fit = ridge("y ~ .", table(p))
-    for ax in (None, plt.subplots()[1]):
+    for ax in (plt.subplots()[1], None):
         ax = fit.plot("trace", ax, along=along)
         assert_legible(ax.figure)
         ends = {text.get_text(): text.xy[1] for text in names(ax)}
