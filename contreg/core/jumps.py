@@ -41,9 +41,10 @@ def evaluate(problem: Problem, method: Method, values: np.ndarray, ncomp: int) -
     batch, parts = Batch.of(problem), []
     pieces = min(len(values), 1 + len(values) * ncomp * batch.y.size // _ELEMENTS)
     for piece in np.array_split(values, pieces):
-        path = method.at(piece).path(batch, ncomp)
+        path = method.at(piece).fits(batch, ncomp)
         directions = path.vectors[0, :, :, 0] / np.sqrt(batch.lam[0])
-        matters = np.linalg.norm(path.loadings[0], axis=2) > 1e-6 * np.linalg.norm(batch.y)
+        loadings = path.loadings[0] / batch.y_unit[0]
+        matters = np.linalg.norm(loadings, axis=2) > 1e-6 * np.linalg.norm(batch.y)
         lengths = np.linalg.norm(directions, axis=2)
         directions /= np.where(matters & (lengths > 0), lengths, np.inf)[..., None]
         parts.append(Points(piece, path.fitted()[0], path.deltas[0], directions))
@@ -52,7 +53,7 @@ def evaluate(problem: Problem, method: Method, values: np.ndarray, ncomp: int) -
 
 def factor_by_factor(problem: Problem, method: Method, ncomp: int) -> Points:
     """The fits with 0 ... `ncomp` factors at the method's single value, without directions."""
-    path = method.path(Batch.of(problem), ncomp)
+    path = method.fits(Batch.of(problem), ncomp)
     added = path.vectors[0, 0] * path.loadings[0, 0, :, :, None]
     fitted = np.concatenate([np.zeros_like(added[:1]), added.cumsum(axis=0)])
     in_model = np.tri(ncomp + 1, ncomp, -1, dtype=bool)

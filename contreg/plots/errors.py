@@ -66,7 +66,7 @@ def surface(subject: Subject, ax: Axes) -> None:
     held = _held(subject, table)[order]
     values, landmarks = table.index[order], [value for value, _ in choice.parameter.landmarks]
     first = [*np.flatnonzero(values.isin(landmarks)), int(place[0])]
-    shown = spaced(np.arange(len(values)), first, 32)
+    shown = spaced(np.arange(len(values)), [*first, *range(len(values))], 32)
     texts = [f"{number(values[i])}*" if held[i] else number(values[i]) for i in shown]
     ax.set_xticks(shown + 0.5, texts, size="small", rotation=90)
     ax.set_xlabel(title_of(choice.parameter))
@@ -96,7 +96,8 @@ def _label_factors(axis: Axis, table: pd.DataFrame, places: np.ndarray) -> None:
         title += " " if axis is axis.axes.xaxis else "\n"
         title += f"(compressed beyond {table.columns[common]})"
     # The roundest numbers have the first pick.
-    rounded = [i for step in (10, 5, 2) for i in np.flatnonzero(table.columns % step == 0).tolist()]
+    steps = (10, 5) if table.columns[-1] > 20 else (2,)
+    rounded = [i for step in steps for i in np.flatnonzero(table.columns % step == 0).tolist()]
     shown = spaced(axis.get_transform().transform(places).ravel(), [common, *rounded], 14)
     axis.set_ticks(places[shown], [str(ncomp) for ncomp in table.columns[shown]])
     axis.set_label_text(title)

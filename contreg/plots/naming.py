@@ -13,6 +13,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
+from matplotlib.collections import PathCollection
 from matplotlib.font_manager import FontProperties
 from matplotlib.text import Annotation, Text
 from matplotlib.transforms import Bbox
@@ -22,6 +23,7 @@ from contreg.plots import canvas
 # Lengths are in points.
 _DISTANCES = (3, 12, 22, 34, 48)  # from a point to its name; all but the first need a leader
 _DIRECTIONS = ((1, 1), (1, -1), (-1, 1), (-1, -1), (1, 0), (-1, 0), (0, 1), (0, -1))
+_DETOUR = 10  # how much further a name will go to leave one mark uncovered
 _LEADER = 16  # from the end of a line to its name
 _SMALLEST_TYPE = 6
 _LEADING = 1.25  # the distance between names in a column, over the size of their type
@@ -124,19 +126,41 @@ class _BesidePoints(_Arranger):
         taken = [Bbox([anchor, anchor]).padded(2 * unit) for anchor in anchors]
         if legend is not None:
             taken.append(legend.get_window_extent(renderer))
+        marks = _marks(ax)
         for label, anchor in zip(self.labels, anchors, strict=True):
             label.set_visible(True)  # hidden text has no size
             size = np.array(Text.get_window_extent(label, renderer).size)
+            best, lowest = None, np.inf
             for distance, offset in _offsets(size / unit, outward=np.sign(label.xy)):
+                if distance >= lowest:
+                    break
                 centre = anchor + offset * unit
                 box = Bbox([centre - size / 2, centre + size / 2]).padded(0.5 * unit)
-                if ax.bbox.count_contains(box.corners()) == 4 and not box.count_overlaps(taken):
-                    label.set_position(tuple(offset))
-                    label.arrow_patch.set_visible(distance > _DISTANCES[0])  # type: ignore[union-attr]
-                    taken.append(box)
-                    break
-            else:
-                label.set_visible(False)
+                if ax.bbox.count_contains(box.corners()) < 4 or box.count_overlaps(taken):
+                    continue
+                cost = distance + _DETOUR * box.count_contains(marks)
+                if cost < lowest:
+                    best, lowest = (distance, offset, box), cost
+            label.set_visible(best is not None)
+            if best is not None:
+                distance, offset, box = best
+                label.set_position(tuple(offset))
+                label.arrow_patch.set_visible(distance > _DISTANCES[0])  # type: ignore[union-attr]
+                taken.append(box)
+
+
+def _marks(ax: Axes) -> np.ndarray:
+    """The pixels (m, 2) of dots and along arrows, which a name had better not cover."""
+    places = [np.empty((0, 2))]
+    places += [
+        np.asarray(dots.get_offsets())
+        for dots in ax.collections
+        if isinstance(dots, PathCollection)
+    ]
+    for text in ax.texts:
+        if isinstance(text, Annotation) and not text.get_text():
+            places.append(np.linspace(text.xyann, text.xy, 20))
+    return ax.transData.transform(np.vstack(places))
 
 
 def _offsets(size: np.ndarray, outward: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:

@@ -180,11 +180,11 @@ def squeeze_factors(axis: Axis, reach: float, last: float) -> bool:
     return True
 
 
-def spaced(places: np.ndarray, first: list[int], most: int) -> np.ndarray:
-    """Which of these places get a tick, if there is room for `most`. Some have the first pick."""
+def spaced(places: np.ndarray, wanted: list[int], most: int) -> np.ndarray:
+    """Which of the `wanted` places get a tick, if `most` fit. Earlier ones have the first pick."""
     kept: list[int] = []
     gap = np.ptp(places) / most
-    for i in [*first, *range(len(places))]:
+    for i in wanted:
         if np.all(np.abs(places[kept] - places[i]) > gap):
             kept.append(i)
     return np.sort(kept)

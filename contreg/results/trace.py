@@ -108,7 +108,7 @@ def _with_degrees_of_freedom(fit: Fit, points: jumps.Points) -> tuple[jumps.Poin
     q, rank = problem.spectrum.y.shape
     if method.at(points.values).is_linear(q):
         ones = Batch.of(problem, np.ones((1, q, rank)))
-        spent = method.at(points.values).path(ones, ncomp).fitted()[0, :, 0].sum(axis=1)
+        spent = method.at(points.values).fits(ones, ncomp).fitted()[0, :, 0].sum(axis=1)
     else:
         cost, last = 2 * ncomp * (q * rank) ** 2, len(points.values) - 1
         if cost > _CHEAP:

@@ -4,7 +4,6 @@ import pickle
 from functools import cache
 from itertools import combinations
 
-import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -15,14 +14,8 @@ from numpy.testing import assert_allclose
 from contreg import compare, cr, datasets, pls, ridge
 from contreg.plots.kinds import KINDS
 
-matplotlib.use("Agg")
+pytestmark = pytest.mark.usefixtures("figures")
 HALD, GASOLINE = datasets.load("hald"), datasets.load("gasoline")
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
 
 
 def table(p, n=80, name="v_{}_"):

@@ -17,14 +17,8 @@ from contreg.core.parameter import DELTA
 from contreg.plots.kinds import KINDS
 from contreg.plots.scales import ContinuumScale
 
-matplotlib.use("Agg")
+pytestmark = pytest.mark.usefixtures("figures")
 HALD, GASOLINE = datasets.load("hald"), datasets.load("gasoline")
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
 
 
 def draw(fit, kind, **options):

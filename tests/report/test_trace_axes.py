@@ -52,6 +52,20 @@ def test_factors_are_added_one_at_a_time(method, formula):
         assert_allclose(slopes, expected, atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("method", "along"), [(pls, None), (pls, "df"), (pls, "ncomp"), (ridge, None), (ridge, "df")]
+)
+def test_scaled_responses_are_traced_in_their_own_units(method, along):
+    options = {"ncomp": 2} if method is pls else {}
+    fit = method("cbind(y, x4) ~ .", HALD, scale_y=True, **options)
+    trace = fit.trace(along)
+    row = 2 if along == "ncomp" else len(trace.params) // 2
+    other = fit.at(**{trace.settings.name: trace.settings.iloc[row]})
+    assert_allclose(trace.params.iloc[row], other.params.iloc[1:].to_numpy().ravel("F"))
+    if along == "df":
+        assert_allclose(trace.params.index[row], other.df_model.mean())
+
+
 def test_a_trace_that_cannot_be_made_says_why():
     with pytest.raises(ValueError, match="ridge regression has none. Use along='df'"):
         ridge("y ~ .", HALD).trace("ncomp")
