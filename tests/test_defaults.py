@@ -248,9 +248,9 @@ def test_when_the_default_scales(call, scaled):
 
 def nameless_spectra():
     """Derivatives, whose spreads differ widely, under names that say nothing."""
-    X = np.diff(TECATOR.drop_duplicates("ch001").filter(like="ch").to_numpy(), axis=1)
+    X = np.diff(TECATOR.drop_duplicates("ch001").filter(like="ch").to_numpy(), 2, axis=1)
     assert X.std(axis=0).max() > 10 * X.std(axis=0).min()
-    names = [a + b + "_" for a in "abcdefghij" for b in "abcdefghij"][:99]
+    names = [a + b + "_" for a in "abcdefghij" for b in "abcdefghij"][:98]
     return pd.DataFrame(X, columns=names).assign(y=TECATOR.drop_duplicates("ch001").fat.to_numpy())
 
 
@@ -269,7 +269,7 @@ def test_beside_a_spectrum_only_the_other_predictors_are_scaled(method):
     setting = {"ncomp": fit.ncomp} if method is pls else {"delta": fit.delta}
 
     def by_hand(train, test):
-        rows = data.assign(t=data.t / data.t[train].std() * data.iloc[train, :99].std().max())
+        rows = data.assign(t=data.t / data.t[train].std() * data.iloc[train, :98].std().max())
         return method("y ~ .", rows.iloc[train], **setting).predict(rows.iloc[test])
 
     assert gap(fit.fittedvalues, by_hand(data.index, data.index)) < 1e-7

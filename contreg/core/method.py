@@ -22,6 +22,7 @@ class Batch:
     y_unit: np.ndarray  # (B, q)
     squares: np.ndarray  # (B,) total sum of squares of the responses, in those units
     divisor: np.ndarray  # (B,) the n - 1 of a variance
+    negligible: np.ndarray | float = 0.0  # (B,) a change in the fitted values that is of no account
 
     @classmethod
     def of(cls, problem: Problem, y: np.ndarray | None = None, rough: bool = False) -> Batch:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
+
+from contreg.core.spectrum import triangle
+from contreg.core.threads import in_threads
 
 _SLAB = 1 << 20  # elements: enough for BLAS to run at full speed
 
@@ -52,6 +55,15 @@ class Observations:
     def products(self, scores: np.ndarray) -> np.ndarray:
         """The weighted inner products (m, p) of m scores (n, m) with the predictors."""
         return (scores.T * self.weights) @ self.Z
+
+    def triangle(self) -> np.ndarray:
+        """The R of a QR decomposition of the weighted [Z, Y]."""
+
+        def of_slab(rows: slice | np.ndarray) -> np.ndarray:
+            return triangle(self.weigh(np.hstack([self.Z[rows], self.Y[rows]]), rows))
+
+        parts = in_threads(of_slab, self.slabs())
+        return reduce(lambda upper, lower: triangle(np.vstack([upper, lower])), parts)
 
     @cached_property
     def base_leverages(self) -> np.ndarray:

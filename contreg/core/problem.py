@@ -13,6 +13,7 @@ from contreg.core.observations import Observations
 from contreg.core.rounding import EPS
 from contreg.core.scaling import Scaling
 from contreg.core.spectrum import Spectrum
+from contreg.core.threads import blas_for
 from contreg.core.units import Units
 
 _CHEAP_SVD = 10_000_000  # n * p * min(n, p) up to which an SVD takes milliseconds
@@ -196,46 +197,58 @@ class Problem:
         """The principal axes, accurate enough to report."""
         if self.twin is not None:
             return self._with_own_responses(self.twin.spectrum)
-        if not self.small and self._squared and self._squared.condition <= REPORTED_CONDITION:
-            return self._squared
-        return self._unsquared
+        if self.small and "rough_spectrum" not in vars(self):
+            return self._unsquared()
+        rough = self.rough_spectrum
+        is_enough = not self.small and rough.condition <= REPORTED_CONDITION
+        return rough if is_enough or not rough.squared else self._unsquared()
 
     @cached_property
     def rough_spectrum(self) -> Spectrum:
         """The principal axes, accurate enough to cross-validate with."""
         if self.twin is not None:
             return self._with_own_responses(self.twin.rough_spectrum)
-        return self._squared or self._unsquared
+        return self.decompose()
+
+    def decompose(self) -> Spectrum:
+        """Find the rough spectrum. Before Python 3.12, threads would queue for the property."""
+        return self._squared() or self._unsquared()
 
     def _with_own_responses(self, axes: Spectrum) -> Spectrum:
         if axes.left is None:
             return replace(axes, y=axes.coordinates(self.cross))
         return replace(axes, y=self.rows.weigh(self.rows.Y).T @ axes.left)
 
-    @cached_property
     def _squared(self) -> Spectrum | None:
         rows = self.rows
         if self.wide:
-            rank = len(rows) - self.projected
-            found = spectra.from_kernel(
-                self.kernel, rows.Z, rows.Y, rows.weights, rank, FOLD_CONDITION, self.floor
-            )
-        else:
-            varies = self.x_squares > 0
-            found = spectra.from_gram(self.gram, self.cross, varies, FOLD_CONDITION, self.floor)
+            kernel, rank = self.kernel, len(rows) - self.projected
+            with blas_for(len(rows) ** 3):
+                found = spectra.from_kernel(
+                    kernel,
+                    rows.Y,
+                    rows.weights,
+                    rank,
+                    FOLD_CONDITION,
+                    0.0,
+                    lambda v: rows.Z @ (v @ rows.Z),
+                )
+            if found is None or found.lam[-1] * FOLD_CONDITION <= self.floor:
+                return None
+            return replace(found, basis=rows.Z.T).with_ties_broken()
+        gram, cross, varies = self.gram, self.cross, self.x_squares > 0
+        with blas_for(self.p**3):
+            found = spectra.from_gram(gram, cross, varies, FOLD_CONDITION, self.floor)
         return found and found.with_ties_broken()
 
-    @cached_property
     def _unsquared(self) -> Spectrum:
         rows = self.rows
-        if self.wide:
-            found = spectra.from_wide(rows.Z, rows.Y, rows.weights, self.noise, self.max_rank)
-            return found.with_ties_broken()
-        root = np.empty((0, self.p + self.q))
-        for slab in rows.slabs():
-            block = rows.weigh(np.hstack([rows.Z[slab], rows.Y[slab]]), slab)
-            root = spectra.triangle(np.vstack([root, block]))
-        found = spectra.from_root(root[:, : self.p], root[:, self.p :].T, self.noise)
+        with blas_for(min(len(rows), self.p) ** 3):
+            if self.wide:
+                found = spectra.from_wide(rows.Z, rows.Y, rows.weights, self.noise, self.max_rank)
+            else:
+                root = rows.triangle()
+                found = spectra.from_root(root[:, : self.p], root[:, self.p :].T, self.noise)
         return found.with_ties_broken()
 
     def left_vectors(self, spectrum: Spectrum, rows: slice | np.ndarray) -> np.ndarray:

@@ -2,11 +2,13 @@
 
 With Z = U diag(d) V', every method depends on the data only through d**2 and U'Y. A cross
 product is the fast way there, but squares the condition number, so those routes decline (return
-None) beyond a limit. The QR routes always answer, and find the rank.
+None) beyond a limit, or where the rows themselves show them to be wrong. The QR routes always
+answer, and find the rank.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +16,7 @@ from scipy.linalg import lapack, qr
 
 from contreg.core.rounding import EPS
 
+_BEYOND_THE_LIMIT, _TESTED_ERROR = 1e4, 2e-7  # see `from_kernel`
 _TIED = 1e-9  # the relative gap below which two eigenvalues are one
 _UNSEEN = 1e-11  # the share of the responses below which an axis has nothing of them
 _GRADED = 1e3  # ratio of column lengths beyond which a plain SVD loses the short columns' digits
@@ -114,24 +117,39 @@ def from_gram(
 
 def from_kernel(
     kernel: np.ndarray,
-    Z: np.ndarray | None,
     Y: np.ndarray,
     weights: np.ndarray,
     rank: int,
     limit: float,
-    floor: float = 0.0,
+    floor: float,
+    exact_product: Callable[[np.ndarray], np.ndarray],
 ) -> Spectrum | None:
-    """From ZZ', which should have this rank. Without Z, "slopes" are coefficients on the rows."""
+    """From ZZ', which should have this rank. The "slopes" are coefficients on the rows.
+
+    `limit` bounds the worst case, but real spectra are typically right to seven digits at a
+    thousand times that. So beyond it the answer is tested with `exact_product`, which multiplies
+    a vector by Z' and then by Z.
+    """
     root = np.sqrt(weights)[:, None]
     weighted = kernel * root * root.T if np.any(weights != 1) else kernel
-    found = _eigen(weighted, rank, floor, limit)
+    found = _eigen(weighted, rank, floor, limit * _BEYOND_THE_LIMIT)
     if found is None:
         return None
     lam, left = found
     rotation = left * root
     y = Y.T @ rotation
     rotation /= np.sqrt(lam)
-    return Spectrum(lam, y, rotation, None if Z is None else Z.T, left, squared=True)
+    if lam[-1] * limit <= max(lam[0], floor):
+        # If the axes are orthonormal, any combination of them gives back its own coefficients.
+        mix = irregular(len(lam))
+        if not np.abs(exact_product(rotation @ mix) @ rotation - mix).max() < _TESTED_ERROR:
+            return None
+    return Spectrum(lam, y, rotation, None, left, squared=True)
+
+
+def irregular(count: int) -> np.ndarray:
+    """Coefficients of size 1 with no pattern that an error could share."""
+    return np.sqrt(2) * np.cos(np.arange(count) ** 2)
 
 
 def triangle(A: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ formula's learned terms, and any step that reweights rows or picks predictors. T
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -18,6 +19,9 @@ from contreg.core.preparation import prepare, with_responses
 from contreg.core.problem import Problem
 from contreg.core.projection import Projection
 from contreg.core.scaling import Scaling
+
+# Training sets are made in several threads, and a user's own step may not be safe for that.
+_ONE_LEARNER = threading.RLock()
 
 Reader = Callable[[Any], np.ndarray]  # from the user's new data to its predictors (m, p)
 
@@ -106,7 +110,8 @@ class Trainer:
         scaling, read, names = whole.scaling.in_training_sets(), None, self.names
         grain: np.ndarray | None = whole.grain
         if self.learn is not None:
-            lesson = self.learn(rows if counts is None else rows.repeat(counts), whole.observed)
+            with _ONE_LEARNER:
+                lesson = self.learn(rows if counts is None else rows.repeat(counts), whole.observed)
             X, read, scaling = self._as_all_rows_scale(lesson)
             if lesson.weights is not None:
                 weights = lightest = lesson.weights

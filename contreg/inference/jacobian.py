@@ -11,6 +11,8 @@ import numpy as np
 
 from contreg.core.fit import Fit
 from contreg.core.method import Batch
+from contreg.core.threads import in_threads
+from contreg.inference.pls_derivative import pls_jacobian
 from contreg.limits import check_memory
 from contreg.progress import Mode, track
 
@@ -49,7 +51,22 @@ def jacobian(fit: Fit, progress: Mode = False) -> np.ndarray:
         return np.diag(gains)[None, None]
     if len(y) == 1 and fit.method.has_fixed_filters and _resolved(y).all():
         return _of_fixed_filters(fit)[None, None]
-    return by_differences(fit, progress)
+    check_memory(
+        16 * y.size**2,
+        f"Linearising a joint fit of {len(y)} responses at rank {y.shape[1]}",
+        "Use method='jackknife' or 'bootstrap', or fit fewer responses at a time.",
+    )
+    exact = _of_joint_pls(fit) if fit.method.is_pls and len(y) > 1 else None
+    return by_differences(fit, progress) if exact is None else exact
+
+
+def _of_joint_pls(fit: Fit) -> np.ndarray | None:
+    spectrum, unit = fit.problem.spectrum, fit.problem.y_unit
+    y = spectrum.y / unit[:, None]
+    found = pls_jacobian(spectrum.lam, y, fit.ncomp, simpls=not fit.method.deflates)
+    if found is not None and np.ptp(unit):
+        found *= (unit[:, None] / unit)[:, :, None, None]
+    return found
 
 
 def _of_fixed_filters(fit: Fit) -> np.ndarray:
@@ -67,11 +84,6 @@ def by_differences(fit: Fit, progress: Mode = False) -> np.ndarray:
     """The Jacobian of any method, from two fits for each coordinate of the responses."""
     y = fit.problem.spectrum.y
     q, r = y.shape
-    check_memory(
-        16 * (q * r) ** 2,
-        f"Linearising a joint fit of {q} responses at rank {r}",
-        "Use method='jackknife' or 'bootstrap', or fit fewer responses at a time.",
-    )
     # The fit bends on the scale of its residual, and is rounded on the scale of the responses.
     size = np.linalg.norm(y, axis=1)
     left = np.maximum(np.linalg.norm(y - fit.on_axes()[0], axis=1), 1e-6 * size)
@@ -79,10 +91,17 @@ def by_differences(fit: Fit, progress: Mode = False) -> np.ndarray:
     moved = np.flatnonzero(steps)
     derivative = np.zeros((q, q * r, r))
     chunks = np.array_split(moved, 1 + 2 * len(moved) * (fit.ncomp + q) * r // _CHUNK)
-    for chunk in track(filter(len, chunks), len(moved), "Linearising", progress, len):
+
+    def differences(chunk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         shifts = np.zeros((len(chunk), q * r))
         shifts[np.arange(len(chunk)), chunk] = steps[chunk]
         probes = y + np.concatenate([shifts, -shifts]).reshape(-1, q, r)
         up, down = np.split(fit.on_axes(probes), 2)
-        derivative[:, chunk] = ((up - down) / (2 * steps[chunk, None, None])).transpose(1, 0, 2)
+        return chunk, (up - down) / (2 * steps[chunk, None, None])
+
+    parts = in_threads(differences, filter(len, chunks))
+    for chunk, slopes in track(
+        parts, len(moved), "Linearising", progress, lambda part: len(part[0])
+    ):
+        derivative[:, chunk] = slopes.transpose(1, 0, 2)
     return derivative.reshape(q, q, r, r)

@@ -13,6 +13,7 @@ from contreg.core.problem import Problem
 
 _SAME = 1e-11  # in standard deviations: a pretreatment may round two copies differently
 _LEVELS = 10  # a column with no more values than this is discrete
+_FEWEST = 5  # replicates that are worth a warning
 _SAMPLE = 500  # rows or pairs that are looked at closely
 
 
@@ -67,7 +68,7 @@ def _is_measured(problem: Problem, distinct: np.ndarray, copies: np.ndarray) -> 
 
 
 def count_replicates(problem: Problem, distinct: np.ndarray) -> int:
-    """How many of these rows look like another scan of the same sample; 0 unless that is common.
+    """How many of these rows look like another scan of the same sample; 0 unless it is clear.
 
     Rows with the same response are compared with rows whose responses are next to each other. If
     a tie is only a coincidence, the spectra are about as far apart in both.
@@ -75,12 +76,18 @@ def count_replicates(problem: Problem, distinct: np.ndarray) -> int:
     observed, Z = problem.observed[distinct], problem.rows.Z
     order = np.lexsort(observed.T[::-1])
     tied = np.all(observed[order[1:]] == observed[order[:-1]], axis=1)
-    if tied.sum() < max(5, 0.1 * len(distinct)) or (~tied).sum() < 4:
+    if tied.sum() < _FEWEST or (~tied).sum() < 4:
         return 0
 
     def distances(places: np.ndarray) -> np.ndarray:
         places = places[:: -(-len(places) // _SAMPLE)]
         return np.linalg.norm(Z[distinct[order[places + 1]]] - Z[distinct[order[places]]], axis=1)
 
-    within, between = distances(np.flatnonzero(tied)), distances(np.flatnonzero(~tied))
-    return int(tied.sum()) if np.median(within) < 0.35 * np.median(between) else 0
+    ratios = distances(np.flatnonzero(tied)) / (
+        np.median(distances(np.flatnonzero(~tied))) or np.inf
+    )
+    # Related samples give a few close pairs too. So the pairs must be many, or very close.
+    if tied.sum() >= 0.3 * len(distinct) and np.median(ratios) < 0.35:
+        return int(tied.sum())
+    very_close = round(tied.sum() * np.mean(ratios < 0.05))
+    return very_close if very_close >= _FEWEST else 0

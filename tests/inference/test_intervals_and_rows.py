@@ -33,12 +33,12 @@ def test_intervals_are_finite_and_widen_away_from_the_data(name, data):
     assert (widths(fit, path, level=0.99) > wide).all()
 
 
-@pytest.mark.parametrize(("p", "noise"), [(4, "t5"), (100, "normal")])
+@pytest.mark.parametrize(("p", "noise"), [(4, "t5"), (100, "plain")])
 def test_coverage_after_choosing(p, noise):
     """A small run of the benchmark, with room for its Monte Carlo error of about 1 point."""
     rng, covered = np.random.default_rng(0), []
     for turn in range(40):
-        frame, _ = coverage.draw(rng, 220, p, noise, turn % 3, 0.8)
+        frame = coverage.draw(rng, coverage.Case(20, p, noise, 0), turn % 3, 0.8).frame
         fit = cr("y ~ .", frame[:20], gamma=[0, 0.1, 0.5, 1], ncomp=range(4))
         limits = fit.predict(frame[20:], interval="prediction")
         covered.append(frame["y"][20:].between(limits["lower"], limits["upper"]).mean())
@@ -106,7 +106,7 @@ def test_t2_and_q_equal_those_of_principal_components():
 
 
 def test_ordinary_rows_pass_the_limits_at_their_level():
-    frame, _ = coverage.draw(np.random.default_rng(0), 4400, 30, "normal", 1.0, 0.9)
+    frame = coverage.draw(np.random.default_rng(0), coverage.Case(4000, 30, "plain", 0), 1, 0.9).frame
     fit = pls("y ~ .", frame[:400], 3)
     for table in fit.diagnostics(level=0.9), fit.diagnostics(frame[400:], level=0.9):
         assert 0.86 < (table["t2"] < table["t2_limit"]).mean() < 0.94

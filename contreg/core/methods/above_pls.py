@@ -63,12 +63,12 @@ def above_pls(
         return evaluate
 
     start = reach * 0.9371  # no round number, lest mu fall exactly on an eigenvalue
-    slope = (gamma - 1) / 2
-    x, residual, w = roots.solve(equations, start, bracket, slope, tolerance(gamma))
+    slope, accepted = (gamma - 1) / 2, tolerance(gamma, stage.leeway)
+    x, residual, w = roots.solve(equations, start, bracket, slope, accepted)
     mu = floor * np.exp(x)
     score = stage.root * w
     # A large gamma magnifies the residual, but not the error in the direction.
-    for row in np.flatnonzero(~(np.abs(residual) <= 1e-9 + 1e-13 * gamma)).tolist():
+    for row in np.flatnonzero(~(np.abs(residual) <= accepted + 1e-9 + 1e-13 * gamma)).tolist():
         score[row] = _corner(stage, row, mu[row], deflate)
     return score, -mu
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from contreg.core.method import Batch
 from contreg.core.methods import roots
-from contreg.core.methods.factors import Stage, largest
+from contreg.core.methods.factors import Stage, largest, leading_mix
 from contreg.core.methods.resolvent import Direction, Resolvent
 
 _STEP = 0.5  # of the scan, in log delta
@@ -31,9 +31,9 @@ def imbalance(direction: Direction, gamma: np.ndarray) -> np.ndarray:
     return np.sqrt(np.abs(gamma * direction.gain / direction.length)) - 1
 
 
-def tolerance(gamma: np.ndarray) -> np.ndarray:
+def tolerance(gamma: np.ndarray, leeway: np.ndarray) -> np.ndarray:
     """The imbalance to accept. It shrinks near gamma = 1, where the imbalance is flat."""
-    return np.clip(1e-10 * np.abs(1 - gamma), 2e-15, 1e-10)
+    return np.maximum(np.clip(leeway, 1e-10, 1e-4) * np.minimum(np.abs(1 - gamma), 1), 2e-15)
 
 
 class BelowPLS:
@@ -70,7 +70,13 @@ class BelowPLS:
             return evaluate
 
         bracket = (start - _STEP, start + _STEP)
-        x, _, w = roots.solve(equations, start, bracket, -curvature / (2 * gamma), tolerance(gamma))
+        x, _, w = roots.solve(
+            equations,
+            start,
+            bracket,
+            -curvature / (2 * gamma),
+            tolerance(gamma, stage.leeway[owner]),
+        )
         if rivals:
             height = (gamma - 1) * x + np.log(resolvent.solve(np.exp(x)).gain)
             order = np.lexsort((-height, owner))
@@ -92,7 +98,9 @@ def _heights(explained: np.ndarray, tilt: np.ndarray) -> np.ndarray:
     for _ in range(_REACH):
         near[:, 1:] |= near[:, :-1].copy()
         near[:, :-1] |= near[:, 1:].copy()
-    top = np.linalg.eigvalsh(explained[:, :, near].T)[:, -1]
+    matrices = np.ascontiguousarray(explained[:, :, near].T)
+    mixes = leading_mix(matrices)
+    top = np.vecdot(np.vecdot(matrices, mixes[:, None]), mixes)
     upper[near] = tilt[near] + np.log(np.fmax(top, 1e-300))
     return upper
 

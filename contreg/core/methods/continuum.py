@@ -18,7 +18,6 @@ from contreg.core.methods import factors, grids
 from contreg.core.methods.above_pls import AbovePLS
 from contreg.core.methods.below_pls import BelowPLS
 from contreg.core.methods.fixed_delta import FixedDelta
-from contreg.core.methods.resolvent import INFINITE_DELTA, Resolvent
 from contreg.core.problem import Problem
 
 # Beyond these, a gamma differs from its limit by less than rounding error can show.
@@ -85,8 +84,10 @@ class Continuum(Method):
                 rule = factors.least_squares
             case Stretch.BELOW_PLS:
                 rule = BelowPLS(batch, gammas, self.deflate)
+            case Stretch.PLS if self.deflate or batch.y.shape[1] == 1:
+                rule = factors.nipals
             case Stretch.PLS:
-                rule = self._pls
+                rule = factors.Simpls(len(batch.lam) * len(gammas), ncomp, batch.lam.shape[1])
             case Stretch.ABOVE_PLS:
                 rule = AbovePLS(len(batch.lam) * len(gammas), ncomp, self.deflate)
             case Stretch.PCR:
@@ -95,13 +96,6 @@ class Continuum(Method):
                 deltas = np.array([self.held[gamma] for gamma in gammas.tolist()])
                 return FixedDelta(deltas, self.deflate).path(batch, ncomp)
         return factors.extract(batch, gammas, ncomp, rule)
-
-    def _pls(self, stage: factors.Stage) -> tuple[np.ndarray, np.ndarray]:
-        infinite = np.full(len(stage.rows), np.inf)
-        if self.deflate or stage.residual.shape[1] == 1:
-            return factors.covariance_score(stage.residual, stage.lam[:, None]), infinite
-        simpls = Resolvent.of(stage, deflate=False).solve(np.minimum(infinite, INFINITE_DELTA))
-        return stage.root * simpls.w, infinite
 
     def default_grid(self, problem: Problem) -> np.ndarray:
         return grids.gammas(problem)

@@ -15,10 +15,11 @@ import numpy as np
 from scipy.linalg.lapack import dlasd4
 
 from contreg.core.methods.ridge import Ridge
+from contreg.core.problem import FOLD_CONDITION
 from contreg.core.refit.job import Block, Job, Reduced, chunks
 from contreg.core.refit.route import Reduction, Shortcut
 from contreg.core.rounding import EPS
-from contreg.core.spectrum import ambiguous_blocks, times
+from contreg.core.spectrum import ambiguous_blocks, irregular, times
 
 _RHO = 1e60  # LAPACK's secular equation has a constant term 1 / rho, and ours has none
 _NEGLIGIBLE = 1e-12  # an entry of u below this may be zero, and rounding error
@@ -48,7 +49,7 @@ class Leverages:
         exact = saturated | ((spectrum.left is not None) & (slack < 10 * error))
         slack[exact] = residual[exact] = 0.0
         known = exact | (slack > min(1e7 * error, 0.01))
-        if problem.wide and not spectrum.squared:
+        if problem.wide and spectrum.condition > FOLD_CONDITION:
             known &= ~np.array([job.loses_a_predictor(fold) for fold in folds], bool)
         return cls(known, u, slack, residual)
 
@@ -154,7 +155,7 @@ def without_row(
     vectors *= np.vecdot(vectors, vectors)[:, None] ** -0.5
     # Each vector is orthogonal to z just if its root is right, and to the others just if the
     # roots are distinct. One irregular combination of them shows any overlap.
-    mix = np.cos(np.arange(len(values)) ** 2)
+    mix = irregular(len(values))
     if not np.abs(vectors @ (mix @ vectors + z[::-1]) - mix).max() < 1e-11:
         return None
     extra = vectors[:, -1] / np.sqrt(slack) if slack else np.zeros(len(values))

@@ -11,6 +11,10 @@ from contreg.core.refit import routes
 from contreg.core.refit.job import Block, Job, Reduced, accumulate, chunks
 from contreg.core.refit.plain import Plain
 from contreg.core.refit.route import Reduction
+from contreg.core.threads import blas_for, in_threads
+
+_WORTH_THREADS = 200_000  # elements of work; less takes only a few milliseconds
+_HUGE_RANK, _HUGE_COPY = 1500, 1 << 24
 
 
 def refit(job: Job, method: Method, ncomp: int) -> Iterator[Block]:
@@ -22,10 +26,26 @@ def refit(job: Job, method: Method, ncomp: int) -> Iterator[Block]:
             if len(block.folds):
                 yield block
     if pending.any():
-        reductions = routes.reductions(job)
-        for folds in chunks(np.flatnonzero(pending), _memory_for_a_fold(job, method, ncomp)):
-            reduced = [_reduce(job, reductions, fold) for fold in folds.tolist()]
-            yield _fit(job, method, ncomp, folds, reduced)
+        yield from _from_axes(job, method, ncomp, np.flatnonzero(pending))
+
+
+def _from_axes(job: Job, method: Method, ncomp: int, folds: np.ndarray) -> Iterator[Block]:
+    reductions, rank = routes.reductions(job), job.problem.max_rank
+
+    def fit(batch: np.ndarray) -> Block:
+        reduced = [_reduce(job, reductions, fold) for fold in batch.tolist()]
+        return _fit(job, method, ncomp, batch, reduced)
+
+    elements = _memory_for_a_fold(job, method, ncomp)
+    decompositions = sum(fold not in job.memo for fold in folds.tolist()) * rank**3
+    is_long = len(folds) * elements > _WORTH_THREADS or decompositions > 100 * _WORTH_THREADS
+    # Threads would each hold a huge decomposition, on which BLAS uses the cores well by itself.
+    is_huge = rank > _HUGE_RANK or (not reductions and job.problem.rows.Z.size > _HUGE_COPY)
+    if is_long and not is_huge:
+        yield from in_threads(fit, chunks(folds, elements, in_pairs=True))
+    else:
+        with blas_for(rank**3):
+            yield from map(fit, chunks(folds, elements))
 
 
 def _memory_for_a_fold(job: Job, method: Method, ncomp: int) -> int:
@@ -57,7 +77,8 @@ def _fit(job: Job, method: Method, ncomp: int, folds: np.ndarray, parts: list[Re
     squares = np.array([part.squares for part in parts])
     divisors = np.array([part.divisor for part in parts])
     units = job.problem.scaling.response_units(squares, divisors)
-    batch = Batch(lam, y / units[..., None], units, np.vecdot(squares, units**-2), divisors)
+    y /= units[..., None]
+    batch = Batch(lam, y, units, np.vecdot(squares, units**-2), divisors, _negligible(y, ranks))
     path = method.fits(batch, ncomp)
     steps = [  # each (G, K, q, outputs)
         part.apply(path.vectors[i, ..., : ranks[i]]) * path.loadings[i, ..., None]
@@ -70,3 +91,14 @@ def _fit(job: Job, method: Method, ncomp: int, folds: np.ndarray, parts: list[Re
         values = accumulate(np.stack(steps))
         values += np.stack([part.base for part in parts])[:, None, None]
     return Block(folds, values, max(ranks), frozenset(part.route for part in parts))
+
+
+def _negligible(y: np.ndarray, ranks: list[int]) -> np.ndarray:
+    """(B,) a change in the fitted values that no held-out error would show in its seven digits.
+
+    What the responses have on the weakest axes is a low estimate of their noise.
+    """
+    axes, rank = np.arange(y.shape[2]), np.array(ranks)[:, None]
+    weakest = (axes >= 3 * rank // 4) & (axes < rank)
+    squares = np.vecdot(y**2, weakest[:, None]) / np.maximum(weakest.sum(axis=1), 1)[:, None]
+    return 1e-8 * np.sqrt(squares.min(axis=1))

@@ -25,7 +25,11 @@ class Krylov(Shortcut):
     name = "krylov"
 
     def suits(self) -> bool:
-        return self.method.is_pls and 0 < self.ncomp <= self.job.problem.max_rank
+        # On the principal axes, no more responses than the rank are ever needed.
+        problem = self.job.problem
+        return (
+            self.method.is_pls and self.ncomp > 0 and max(self.ncomp, problem.q) <= problem.max_rank
+        )
 
     def run(self, folds: np.ndarray) -> Iterator[Block]:
         job, simpls = self.job, not self.method.deflates

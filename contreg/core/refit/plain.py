@@ -8,7 +8,7 @@ import numpy as np
 
 from contreg.core.refit.job import Map, Reduced
 from contreg.core.refit.route import Reduction
-from contreg.core.spectrum import times
+from contreg.core.spectrum import Spectrum, times
 from contreg.core.training import Training
 
 
@@ -21,24 +21,25 @@ class Plain(Reduction):
     def reduce(self, fold: int) -> Reduced:
         job = self.job
         training = job.trainer.on(*job.splits.distinct(fold))
-        if job.predicts:
-            base, apply = self._predictions(training, job.splits.test(fold))
-        else:
-            base, apply = self._coefficients(training)
         part = training.problem
-        axes, squares = part.rough_spectrum, part.y_squares
+        axes, squares = part.decompose(), part.y_squares
+        if job.predicts:
+            base, apply = self._predictions(training, axes, job.splits.test(fold))
+        else:
+            base, apply = self._coefficients(training, axes)
         return Reduced(axes.lam, axes.y, squares, part.tally.divisor, base, apply, self.name)
 
-    def _predictions(self, training: Training, rows: np.ndarray) -> tuple[np.ndarray, Map]:
+    def _predictions(
+        self, training: Training, axes: Spectrum, rows: np.ndarray
+    ) -> tuple[np.ndarray, Map]:
         part, centred = training.problem, training.centred(rows)
         base = training.predict(np.zeros((part.p, part.q)), rows)
-        on_axes = part.rough_spectrum.coordinates(part.units.convert(centred)[0])
+        on_axes = axes.coordinates(part.units.convert(centred)[0])
         # The job's Y is what the zero-factor model of all rows leaves.
         return (base - self.job.problem.base_fit[rows]).T, partial(times, matrix=on_axes.T)
 
-    def _coefficients(self, training: Training) -> tuple[np.ndarray, Map]:
+    def _coefficients(self, training: Training, axes: Spectrum) -> tuple[np.ndarray, Map]:
         whole, own = self.job.problem.units, training.problem.units
-        axes = training.problem.rough_spectrum
 
         def on_all_rows(changes: np.ndarray) -> np.ndarray:
             """The training set's data are all rows, centred and scaled. Undo the scaling."""

@@ -38,6 +38,11 @@ def quick_factors(
     problem: Problem, method: Method, ncomp: int
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """The directions (K, p) and loadings (K, q) of all rows, if a shortcut pays and is accurate."""
-    if problem.small or not method.is_pls or krylov.Krylov not in SHORTCUTS:
+    if (
+        problem.small
+        or problem.q > problem.max_rank
+        or not method.is_pls
+        or krylov.Krylov not in SHORTCUTS
+    ):
         return None
     return krylov.factors(problem, ncomp, simpls=not method.deflates)

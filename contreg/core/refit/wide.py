@@ -28,7 +28,7 @@ class _Wide(Reduction):
 
 
 class Kernel(_Wide):
-    """The eigenvectors of ZZ', if that is well conditioned.
+    """The eigenvectors of ZZ', if they prove accurate.
 
     The features are inner products with the training rows, and Z' maps their slopes.
     """
@@ -48,19 +48,26 @@ class Kernel(_Wide):
         half = parts - 0.5 * (parts @ regress.T) @ Q.T
         kernel -= np.hstack([Q, half.T]) @ np.vstack([half, Q.T])
         rank = len(rows) - problem.projected
-        found = spectra.from_kernel(kernel, None, Y, weights, rank, FOLD_CONDITION, floor)
+
+        def lift(on_rows: np.ndarray) -> np.ndarray:
+            spread = np.zeros((*on_rows.shape[:-1], len(problem.rows)))
+            spread[..., rows] = on_rows
+            return times(spread, problem.rows.Z)
+
+        def exact_product(on_rows: np.ndarray) -> np.ndarray:
+            scores = (problem.rows.Z @ lift(on_rows - (on_rows @ Q) @ regress))[rows]
+            return scores - Q @ (regress @ scores)
+
+        found = spectra.from_kernel(kernel, Y, weights, rank, FOLD_CONDITION, floor, exact_product)
         if found is None or ambiguous_blocks(found.lam, found.y):
+            return None
+        if found.condition > FOLD_CONDITION and self.job.loses_a_predictor(fold):
             return None
         # These are orthogonal to Q already, but not exactly enough for the features' large mean.
         axes = Spectrum(found.lam, found.y, found.rotation - regress.T @ (Q.T @ found.rotation))
 
         def features(tested: np.ndarray) -> np.ndarray:
             return problem.kernel[tested].take(rows, axis=1)
-
-        def lift(on_rows: np.ndarray) -> np.ndarray:
-            spread = np.zeros((*on_rows.shape[:-1], len(problem.rows)))
-            spread[..., rows] = on_rows
-            return times(spread, problem.rows.Z)
 
         apply = self.job.outputs(fold, axes, features, parts, lift=lift)
         return self.job.reduced(self.name, fold, axes.lam, axes.y, apply)
