@@ -105,4 +105,4 @@ def predict_many(shape: tuple[int, int]) -> Iterator[Row]:
     fit = _fit(frame.iloc[:200])
     X, params = frame.to_numpy()[:, 1:], fit.params.to_numpy()
     ours = profile(lambda: fit.predict(frame).to_numpy())
-    yield versus(f"{rows}x{channels}", ours, clock("X @ b", lambda: X @ params[1:] + params[0]))
+    yield versus(f"{rows}x{channels}", ours, clock("X @ b", lambda: X @ params[1:] + params[0]), 3)

@@ -21,7 +21,6 @@ Row = dict[str, str]
 # take cores from the next contestant.
 PAUSE = 0.2
 REPEAT_FOR = 0.5
-SLOW = 1.5
 TOLERANCE = 1e-6
 MISSED = "**no**"
 DISAGREES = "**disagrees**"
@@ -50,8 +49,8 @@ def clock(
         answer = work(*arguments)
         end = time.perf_counter()
         times.append(end - start)
-        # The first run may have paid for imports, so only a slow one stands alone.
-        if once or end - began > (SLOW if len(times) == 1 else REPEAT_FOR):
+        # The first run may have paid for imports or for fresh memory, so it never stands alone.
+        if once or (len(times) > 1 and end - began > REPEAT_FOR):
             return Timing(name, min(times), answer)
 
 

@@ -70,8 +70,6 @@ def ikpls_curve(
     final = dict(zip(routes, race(labels), strict=True))
     winner = min(final, key=lambda route: final[route].seconds)
     best = final[winner]
-    if best.seconds > 1:
-        return best
     return _fastest([best, clock(best.name, partial(winner.rmsep, X, y, ncomp, labels))])
 
 

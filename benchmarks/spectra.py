@@ -12,7 +12,7 @@ BLOCK_CELLS = 2**18
 
 
 def simulate(
-    rows: int, channels: int, *, responses: int = 1, noise: float = 0.01, seed: int = 0
+    rows: int, channels: int, noise: float = 0.01, *, responses: int = 1, seed: int = 0
 ) -> pd.DataFrame:
     """Mix smooth peaks in random amounts, add noise, and make responses of the amounts.
 

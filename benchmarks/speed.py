@@ -11,14 +11,18 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
+from pathlib import Path
 
 import matplotlib
 
-from benchmarks import features, targets
+from benchmarks import cliffs, features, targets
 from benchmarks.measure import DISAGREES, MISSED, Row, machine, markdown
 from benchmarks.targets import label
 
 TITLES = {
+    "real": "Real and low-noise spectra, against ikpls's one PLS curve",
+    "cliff": "A small change of input",
+    "threads": "Default threads against one",
     "cv": "Cross-validation, against ikpls's one PLS curve",
     "scaled": "Cross-validation with scale=True",
     "fit": "One PLS fit",
@@ -43,14 +47,23 @@ CURVES = [
     ((200, 20_000), 15, 10, 1 / 3, 2),
     ((100_000, 200), 20, 10, 1 / 2, 2),
 ]
+# The same for files that are not shipped. One curve must be twice as fast as ikpls's.
+REAL = [("corn_m5", "loo", 1.5), ("wheat", "loo", 1.5), ("mash", "loo", 2.5), ("cassava", 10, 6)]
+LOW_NOISE = (600, 1200, 0.002)
 FITS = [((500, 1000), 20), ((200, 20_000), 15), ((100_000, 200), 20)]
 # R refits for every row, which here would take longer than all the other jobs together.
 TOO_SLOW_FOR_R = [(5000, 200)]
 
 
-def jobs(with_r: bool) -> dict[str, Callable[[], Iterator[Row]]]:
+def jobs(with_r: bool, folder: Path | None) -> dict[str, Callable[[], Iterator[Row]]]:
     """Name every job as table/case, in the order of `TITLES`."""
     found = {}
+    for name, folds, limit in REAL:
+        if folder and (file := folder / f"{name}.csv").exists():
+            found[f"real/{name}"] = partial(targets.curves, file, 20, folds, 1 / 2, limit)
+    found["real/low-noise"] = partial(targets.curves, LOW_NOISE, 20, 10, 1 / 2, 20)
+    found |= {f"cliff/{job.__name__}": partial(job, folder) for job in cliffs.CLIFFS}
+    found["threads/calls"] = partial(cliffs.threads, folder)
     for data, ncomp, folds, *limits in CURVES:
         curves, case = partial(targets.curves, data, ncomp, folds), f"{label(data)}-{folds}"
         found[f"cv/{case}"] = partial(curves, *limits, with_r=with_r and data not in TOO_SLOW_FOR_R)
@@ -76,10 +89,11 @@ def main() -> int:
     """Run the jobs chosen on the command line."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     parser.add_argument("words", nargs="*", help="run only jobs with one of these in their name")
+    parser.add_argument("--data", type=Path, help="a folder with the files that are not shipped")
     parser.add_argument("--list", action="store_true", help="name the jobs, and run none")
     parser.add_argument("--no-r", action="store_true", help="leave out R even if it is installed")
     args = parser.parse_args()
-    available = jobs(with_r=not args.no_r and shutil.which("Rscript") is not None)
+    available = jobs(with_r=not args.no_r and shutil.which("Rscript") is not None, folder=args.data)
     for word in args.words:
         if not any(word in name for name in available):
             parser.error(f"no job has {word!r} in its name; --list shows them")
@@ -96,7 +110,8 @@ def main() -> int:
         for name in names:
             print(f"running {name}", file=sys.stderr)
             rows += available[name]()
-        print(f"\n## {TITLES[table]}\n\n{markdown(rows)}", flush=True)
+        if rows:
+            print(f"\n## {TITLES[table]}\n\n{markdown(rows)}", flush=True)
         cells += [cell for row in rows for cell in row.values()]
     disagreements = sum(DISAGREES in cell for cell in cells)
     print(f"\nTargets missed: {cells.count(MISSED)}. Answers that disagree: {disagreements}.")

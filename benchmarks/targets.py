@@ -12,18 +12,20 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import contreg
-from benchmarks import peers, spectra
+from benchmarks import peers, problems, spectra
 from benchmarks.measure import Row, Timing, clock, duration, megabytes, profile, verdict, versus
 from contreg.formula import model_frame
 
-# The name of a shipped data set, or the rows and channels of simulated spectra.
-Data = str | tuple[int, int]
+# The name of a shipped data set, the path of a real file, or the rows, channels and perhaps noise
+# of simulated spectra.
+Data = str | Path | tuple[int, int] | tuple[int, int, float]
 
 ALPHAS = np.linspace(0, 1, 21)
 GAMMAS = np.append(ALPHAS[:-1] / (1 - ALPHAS[:-1]), np.inf)
@@ -31,7 +33,9 @@ GAMMAS = np.append(ALPHAS[:-1] / (1 - ALPHAS[:-1]), np.inf)
 
 def label(data: Data) -> str:
     """Name a data set in a table or on the command line."""
-    return data if isinstance(data, str) else "{}x{}".format(*data)
+    if not isinstance(data, tuple):
+        return Path(data).stem
+    return "{}x{}".format(*data) + "".join(f", noise {noise}" for noise in data[2:])
 
 
 def curves(
@@ -182,6 +186,8 @@ def _default_fit(formula: str, frame: pd.DataFrame) -> Any:
 def _problem(data: Data) -> tuple[str, pd.DataFrame]:
     if isinstance(data, str):
         return contreg.datasets.listing().loc[data, "formula"], contreg.datasets.load(data)
+    if isinstance(data, Path):
+        return problems.read(data.parent, data.stem)
     return "y ~ .", spectra.simulate(*data)
 
 

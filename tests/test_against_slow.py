@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import slow
+from benchmarks import spectra
 from cases import framed, gap, slopes, splits_of, spread
 from contreg import cpr, cr, pls, ridge
 from contreg.core import observations, problem
@@ -156,3 +157,21 @@ def test_an_outlier_in_y_does_not_spoil_its_own_fold():
     wild[4] = 1e7
     held = [pls(*framed(X, y), 3).cv.predictions.iloc[4] for y in (Y, wild)]
     assert held[1] == pytest.approx(held[0], rel=1e-9)
+
+
+@pytest.mark.parametrize("deflate", [False, True])
+@pytest.mark.parametrize("gamma", [0.05, 0.6, 1, 2.5])
+@pytest.mark.parametrize(("n", "p", "q"), [(30, 12, 10), (24, 10, 40), (16, 30, 25), (40, 6, 50)])
+def test_many_responses(n, p, q, gamma, deflate):
+    X, Y = spread(np.random.default_rng(q), n, p, q, condition=1e3)
+    check(cr(*framed(X, Y), gamma, 5, deflate=deflate, cv=3), X, Y, gamma=gamma, deflate=deflate)
+
+
+@pytest.mark.parametrize("noise", [1e-3, 1e-4, 1e-5, 1e-7])
+@pytest.mark.parametrize("cv", [4, "loo"])
+def test_very_smooth_spectra(noise, cv):
+    """Their kernels range from sound to useless, and must tell which they are."""
+    data = spectra.simulate(60, 150, noise)
+    X, Y = data.to_numpy()[:, 1:], data.to_numpy()[:, :1]
+    check(cr("y ~ .", data, 0, 1, cv=cv), X, Y, gamma=0)
+    check(cr("y ~ .", data, 1e-3, 2, cv=cv, scale=True), X, Y, gamma=1e-3, scale=True)

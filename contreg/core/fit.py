@@ -104,6 +104,11 @@ class Fit:
         """Whether the fit is least squares, by whatever route it got there."""
         if not self.ncomp:
             return not self.problem.max_rank
+        # Least squares leaves residuals at right angles to every predictor. That is a cheap test.
+        problem = self.problem
+        sizes = np.sqrt(np.outer(problem.y_squares, problem.x_squares))
+        if np.any(np.abs(problem.rows.products(self.residuals)) > 1e-4 * sizes):
+            return False
         # The responses at hand may be reproduced by luck, so others near them are tried as well.
         y = self.problem.spectrum.y
         size = np.linalg.norm(y, axis=1, keepdims=True)

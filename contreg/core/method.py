@@ -166,9 +166,10 @@ class Method(ABC):
         """Whether the whole grid is least squares, once it has a factor for each response."""
         return False
 
-    def first_guess(self) -> int:
+    def first_guess(self, q: int) -> int:
         """How many factors to try before seeing whether the error is still falling."""
-        return 10 if len(self.values) > 1 else 20
+        # Even least squares takes a factor for each response.
+        return 9 + min(q, 21) if len(self.values) > 1 else 20
 
     @property
     def held_delta(self) -> float | None:

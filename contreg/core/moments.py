@@ -9,6 +9,7 @@ import numpy as np
 
 from contreg.core.observations import Observations
 from contreg.core.splits import Splits
+from contreg.core.threads import in_threads
 
 _RUN = 1000  # rows with which a cross product runs at full speed
 _FEW = 256  # rows that stay in cache
@@ -77,12 +78,17 @@ class Moments:
         order = np.argsort(splits.rows // stretch, kind="stable")
         runs = 10 if self.rows.Z.flags.f_contiguous else 2  # whole rows are cheap to pick
         sums, step = np.zeros((len(splits), size, size)), min(stretch, runs * max(_RUN, size))
-        for start in range(0, len(order), step):
+
+        def products(start: int) -> list[tuple[int, np.ndarray]]:
             entries = order[start : start + step]
             block, owners = self._block(splits.rows[entries]), splits.owners[entries]
             cuts = np.flatnonzero(np.diff(owners)) + 1
-            for fold, run in zip(owners[np.append(0, cuts)], np.split(block, cuts), strict=True):
-                sums[fold] += run.T @ run
+            runs = zip(owners[np.append(0, cuts)], np.split(block, cuts), strict=True)
+            return [(fold, run.T @ run) for fold, run in runs]
+
+        for part in in_threads(products, range(0, len(order), step)):
+            for fold, product in part:
+                sums[fold] += product
         return sums
 
     def test(self, fold: int) -> np.ndarray:

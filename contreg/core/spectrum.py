@@ -205,3 +205,18 @@ def from_wide(
     keep = np.flatnonzero(real)[:max_rank]
     left = np.ascontiguousarray(left[keep].T)
     return Spectrum(d[keep] ** 2, (Y.T * root) @ left, rotation[:, keep], basis, left)
+
+
+def leading(Z: np.ndarray, Y: np.ndarray, weights: np.ndarray, count: int) -> Spectrum:
+    """The first axes alone, from a few rounds of subspace iteration.
+
+    They are orthonormal and have the stated variances, but nearly equal ones are mixed.
+    """
+    root = np.sqrt(weights)[:, None]
+    axes = np.random.default_rng(0).normal(size=(Z.shape[1], count + 10))
+    for _ in range(3):
+        axes = np.linalg.qr(((np.linalg.qr(Z @ axes * root)[0] * root).T @ Z).T)[0]
+    left, d, turn = np.linalg.svd(Z @ axes * root, full_matrices=False)
+    keep = np.flatnonzero(d > EPS * max(Z.shape) * d[0])[:count]
+    y = (Y * root).T @ left[:, keep]
+    return Spectrum(d[keep] ** 2, y, axes @ turn[keep].T, left=left[:, keep])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import null_space
 
-from contreg.inference.band import is_exact
+from contreg.inference.band import is_exact, takes_leading_axes
 from contreg.inference.linearised import Linearised, spare_rows
 from contreg.inference.variability import Sandwich, around, including
 
@@ -34,7 +34,9 @@ class Anchor:
 def make_anchor(linear: Linearised) -> Anchor | None:
     """None if the fit's intervals are exact, or if least squares is too loose to narrow them."""
     problem, study = linear.problem, linear.tuning.study
-    if problem.wide or is_exact(linear) or 2 * spare_rows(study) < problem.rough_spectrum.rank:
+    if problem.wide or takes_leading_axes(problem) or is_exact(linear):
+        return None
+    if 2 * spare_rows(study) < problem.rough_spectrum.rank:
         return None
     least_squares = linear.least_squares
     if least_squares is None:

@@ -18,12 +18,13 @@ import numpy as np
 
 from contreg.core.fit import Fit
 from contreg.core.problem import Problem
-from contreg.core.spectrum import Spectrum
+from contreg.core.spectrum import Spectrum, leading
 from contreg.inference.heldout import optimism
 from contreg.inference.linearised import Linearised
 from contreg.validation.tuning import Tuning
 
 _WIDE_AXES = 50  # keeps a saved model of wide data far smaller than the data
+_MANY_AXES = 1000
 _DOUBT = 0.95  # the share of the held-out error that an interval for the mean takes for bias
 
 
@@ -69,6 +70,11 @@ def typical_variance(problem: Problem) -> float:
     return float(np.mean(1 / problem.rows.weights))
 
 
+def takes_leading_axes(problem: Problem) -> bool:
+    """Whether all axes would cost seconds, with too few rows for least squares to be of use."""
+    return problem.max_rank > _MANY_AXES and 2 * problem.dof < 3 * problem.max_rank
+
+
 def is_exact(linear: Linearised) -> bool:
     """Whether the textbook intervals hold."""
     return (
@@ -86,9 +92,14 @@ def make_band(linear: Linearised) -> Band:
 
 
 def _calibrated(tuning: Tuning) -> Band:
-    study, problem, spectrum = tuning.study, tuning.problem, tuning.problem.rough_spectrum
+    study, problem = tuning.study, tuning.problem
+    in_part = takes_leading_axes(problem)
+    if in_part:
+        spectrum = leading(problem.rows.Z, problem.rows.Y, problem.rows.weights, _WIDE_AXES + 1)
+    else:
+        spectrum = problem.rough_spectrum
     lam, delta = spectrum.lam, _matching_delta(tuning.fit, spectrum)
-    most = _WIDE_AXES if problem.wide else problem.p
+    most = _WIDE_AXES if problem.wide or in_part else problem.p
     count = min(len(lam), (problem.n - study.copies - 1) // 2, most)
     if count < len(lam):
         # The other axes are treated as if they had no variance, which is fair only below delta.
@@ -97,7 +108,7 @@ def _calibrated(tuning: Tuning) -> Band:
     count = min(count, int(np.count_nonzero(lam > delta / 20)))
 
     rows, squares = study.splits.rows, tuning.held_out_errors**2
-    leverages = _leverages(problem, spectrum, lam / (lam + delta))
+    leverages = _leverages(problem, spectrum, delta, in_part)
     if study.keeps_repeats_together:  # a row is left out with its copies
         assert study.repeats is not None
         leverages = np.bincount(study.repeats, leverages)[study.repeats]
@@ -193,7 +204,14 @@ def _matching_delta(fit: Fit, spectrum: Spectrum) -> float:
     return float(np.exp(np.interp(excess, lost, logs)))
 
 
-def _leverages(problem: Problem, spectrum: Spectrum, kept: np.ndarray) -> np.ndarray:
-    """(n,) under the linear fit that keeps these shares of the axes."""
-    parts = [problem.left_vectors(spectrum, rows) ** 2 @ kept for rows in problem.rows.slabs()]
-    return problem.rows.base_leverages + np.concatenate(parts)
+def _leverages(problem: Problem, spectrum: Spectrum, delta: float, in_part: bool) -> np.ndarray:
+    """(n,) under ridge regression. `in_part` says that the spectrum has only the leading axes."""
+    rows, kept = problem.rows, spectrum.lam / (spectrum.lam + delta)
+    parts = [problem.left_vectors(spectrum, slab) ** 2 @ kept for slab in rows.slabs()]
+    leverages = rows.base_leverages + np.concatenate(parts)
+    if not in_part:
+        return leverages
+    # What is left of each row is taken to be its own, as the band takes it for a new row.
+    assert spectrum.left is not None
+    rest = rows.weights * np.vecdot(rows.Z, rows.Z) - spectrum.left**2 @ spectrum.lam
+    return 1 - 1 / (1 / np.maximum(1 - leverages, 1e-12) + np.maximum(rest, 0) / delta)

@@ -79,9 +79,10 @@ def pls_jacobian(lam: np.ndarray, y: np.ndarray, ncomp: int, simpls: bool) -> np
         if simpls:
             projected.add(root * scores.vectors[-1], root * scores.changes[-1])
 
-    # The fitted values are y T'T.
-    jacobian, hat = np.empty((q, q, r, r)), scores.vectors.T @ scores.vectors
-    for j, response in enumerate(y):
-        jacobian[j] = -scores.change_of_projection(response).reshape(q, r, r)
-        jacobian[j, j] += hat
-    return jacobian
+    # The fitted values are y T'T, whose derivative has a part from each of the three.
+    T, dT = scores.vectors, scores.changes.reshape(ncomp, -1)
+    jacobian = (y @ T.T @ dT).reshape(q, q * r, r)
+    for j, along in enumerate(np.tensordot(y, scores.changes, (1, 2))):
+        jacobian[j] += along.T @ T
+        jacobian[j, j * r : (j + 1) * r] += T.T @ T
+    return jacobian.reshape(q, q, r, r)

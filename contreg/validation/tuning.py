@@ -16,6 +16,8 @@ from contreg.validation.selection import Selection
 from contreg.validation.study import Study
 from contreg.validation.surface import Surface, cross_validate
 
+_SLIGHT = 0.01  # of the MSEP
+
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
@@ -65,7 +67,7 @@ class Tuning:
     def _validated(self) -> tuple[Surface, np.ndarray]:
         wanted = self._wanted
         ceiling = int(min(self.problem.max_rank, self.method.max_ncomp(self.problem.q)))
-        reach = self.method.first_guess() if wanted is None else int(np.max(wanted))
+        reach = self.method.first_guess(self.problem.q) if wanted is None else int(np.max(wanted))
         while True:
             reach = min(reach, ceiling)
             surface = cross_validate(self.study, self.method, reach)
@@ -77,11 +79,20 @@ class Tuning:
             ncomps = ncomps[ncomps <= ceiling]
             if wanted is not None or reach >= ceiling:
                 return surface, ncomps
-            # The default range grows until the minimum is well clear of its end.
-            if selection.minimum(surface.pooled, ncomps)[1] <= 0.75 * reach:
+            if self._is_settled(surface, ncomps):
                 surface = self._with_landmarks_at_their_best(surface)
                 return surface, np.arange(surface.msep.shape[1])
-            reach *= 2
+            # Each round starts from the first factor, so a last short one would be a waste.
+            reach = 2 * reach if 3 * reach < ceiling else ceiling
+
+    def _is_settled(self, surface: Surface, ncomps: np.ndarray) -> bool:
+        """Whether the minimum is well clear of the end of the range.
+
+        A grid has many near-equal fits, and doubling it is costly. So a slight gain is no reason.
+        """
+        errors = surface.pooled[:, ncomps]
+        enough = errors.min() * (1 + _SLIGHT) if len(errors) > 1 else None
+        return selection.minimum(surface.pooled, ncomps, enough)[1] <= 0.75 * surface.reach
 
     def _with_landmarks_at_their_best(self, surface: Surface) -> Surface:
         """PLS and PCR may need many more factors than the grid. Let each go past its minimum."""

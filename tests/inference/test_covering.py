@@ -6,8 +6,10 @@ import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
+from benchmarks import spectra
 from cases import DATA, METHODS, framed, gap, spread
 from contreg import cr, load, pls, ridge
+from contreg.inference import band
 
 HALD, FORMULA = DATA["hald"], "y ~ x1 + x2 + x3 + x4"
 
@@ -158,3 +160,16 @@ def test_level_and_alpha():
         fit.conf_int(0.9)
     with pytest.raises(ValueError, match="only one"):
         fit.conf_int(level=0.9, alpha=0.1)
+
+
+@pytest.mark.parametrize(("n", "p"), [(150, 300), (260, 220)])
+def test_the_leading_axes_alone_give_nearly_the_same_intervals(monkeypatch, n, p):
+    data = spectra.simulate(n + 200, p)
+
+    def widths():
+        limits = pls("y ~ .", data[:n], 15, cv=5).predict(data[n:], interval="prediction")
+        return limits["upper"] - limits["lower"]
+
+    whole = widths()
+    monkeypatch.setattr(band, "_MANY_AXES", 100)
+    assert 0 < np.abs(widths() / whole - 1).mean() < 0.1

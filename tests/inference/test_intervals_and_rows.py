@@ -106,7 +106,9 @@ def test_t2_and_q_equal_those_of_principal_components():
 
 
 def test_ordinary_rows_pass_the_limits_at_their_level():
-    frame = coverage.draw(np.random.default_rng(0), coverage.Case(4000, 30, "plain", 0), 1, 0.9).frame
+    frame = coverage.draw(
+        np.random.default_rng(0), coverage.Case(4000, 30, "plain", 0), 1, 0.9
+    ).frame
     fit = pls("y ~ .", frame[:400], 3)
     for table in fit.diagnostics(level=0.9), fit.diagnostics(frame[400:], level=0.9):
         assert 0.86 < (table["t2"] < table["t2_limit"]).mean() < 0.94

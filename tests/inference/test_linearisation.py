@@ -102,3 +102,15 @@ def test_constant_columns_leave_the_rest_alone(name):
     assert_allclose(fit.diagnostics()["studentized[y0]"], plain.diagnostics()["studentized"], 1e-5)
     assert np.isnan(fit.collinearity().vif["x4"])
     assert fit.vip["x4"] == 0
+
+
+@pytest.mark.parametrize("scale_y", [False, True])
+@pytest.mark.parametrize("deflate", [False, True])
+@pytest.mark.parametrize(("p", "q"), [(7, 3), (30, 2), (5, 9)])
+def test_the_derivative_of_joint_pls_is_that_by_differences(p, q, deflate, scale_y):
+    X, Y = spread(np.random.default_rng(p), 20, p, q)
+    fit = cr(
+        *framed(X, Y * np.arange(1, q + 1)), 1, 4, deflate=deflate, scale_y=scale_y
+    ).analysis.fit
+    exact, rough = jacobian.jacobian(fit), jacobian.by_differences(fit)
+    assert 0 < gap(exact, rough) < 1e-6

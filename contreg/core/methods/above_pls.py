@@ -12,7 +12,7 @@ import numpy as np
 
 from contreg.core.methods import roots
 from contreg.core.methods.below_pls import imbalance, tolerance
-from contreg.core.methods.factors import Stage
+from contreg.core.methods.factors import Stage, constrained_axes
 from contreg.core.methods.resolvent import Resolvent, binding_mixes, operator
 
 
@@ -90,13 +90,7 @@ def _corner(stage: Stage, row: int, mu: float, deflate: bool) -> np.ndarray:
     top eigenvector, which must be added by hand. With several responses, two mixes of them can
     also tie. Either way the answer lies in a plane, where stationarity is a quadratic equation.
     """
-    root, scores = stage.root[row], stage.scores[row]
-    if deflate:
-        constrained = np.diag(root) - scores.T @ (scores * root)
-    else:
-        forbidden = np.linalg.qr((scores * root).T)[0]
-        constrained = np.diag(root) - (forbidden * root[:, None]) @ forbidden.T
-    left, d, _ = np.linalg.svd(constrained)
+    left, d = (array[0] for array in constrained_axes(stage.take(np.array([row])), deflate))
     cross = stage.residual[row] @ left * d
     mu = max(mu, d[0] ** 2 * (1 + 1e-14))
     damped = cross / (mu - d**2)

@@ -14,9 +14,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from contreg.core.method import Batch
 from contreg.core.methods import roots
-from contreg.core.methods.factors import Stage, largest, leading_mix
+from contreg.core.methods.factors import Stage, leading_mix
 from contreg.core.methods.resolvent import Direction, Resolvent
 
 _STEP = 0.5  # of the scan, in log delta
@@ -37,17 +36,16 @@ def tolerance(gamma: np.ndarray, leeway: np.ndarray) -> np.ndarray:
 
 
 class BelowPLS:
-    """The rule for a batch at gammas (G,) strictly between 0 and 1."""
+    """The rule for B spectra (B, r) that start at 1, each at `grid` gammas between 0 and 1."""
 
-    def __init__(self, batch: Batch, gammas: np.ndarray, deflate: bool) -> None:
-        lam = batch.lam / largest(batch)[:, None]
+    def __init__(self, lam: np.ndarray, gammas: np.ndarray, grid: int, deflate: bool) -> None:
         odds = np.log(gammas / (1 - gammas))
         # c'Sc / c'c lies within the spectrum, which bounds delta.
         first = np.floor((odds.min() + np.log(lam.min(where=lam > 0, initial=1.0))) / _STEP)
         last = np.ceil(odds.max() / _STEP)
         self.x = _STEP * np.arange(first - _REACH, last + _REACH + 1)
         self.damping = 1 / (1 + lam[:, :, None] * np.exp(-self.x))
-        self.grid, self.deflate = len(gammas), deflate
+        self.grid, self.deflate = grid, deflate
 
     def __call__(self, stage: Stage) -> tuple[np.ndarray, np.ndarray]:
         resolvent = Resolvent.of(stage, self.deflate)

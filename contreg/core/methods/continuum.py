@@ -14,8 +14,8 @@ from typing import ClassVar
 import numpy as np
 
 from contreg.core.method import Batch, Method, Path
-from contreg.core.methods import factors, grids
-from contreg.core.methods.above_pls import AbovePLS
+from contreg.core.methods import factors, grids, rediagonalised
+from contreg.core.methods.above_pls import AbovePLS, above_pls
 from contreg.core.methods.below_pls import BelowPLS
 from contreg.core.methods.fixed_delta import FixedDelta
 from contreg.core.problem import Problem
@@ -82,8 +82,11 @@ class Continuum(Method):
         match stretch:
             case Stretch.LEAST_SQUARES:
                 rule = factors.least_squares
+            case Stretch.BELOW_PLS | Stretch.ABOVE_PLS if rediagonalised.pays(batch):
+                rule = rediagonalised.rediagonalised(_first_factor, self.deflate)
             case Stretch.BELOW_PLS:
-                rule = BelowPLS(batch, gammas, self.deflate)
+                lam = batch.lam / factors.largest(batch)[:, None]
+                rule = BelowPLS(lam, gammas, len(gammas), self.deflate)
             case Stretch.PLS if self.deflate or batch.y.shape[1] == 1:
                 rule = factors.nipals
             case Stretch.PLS:
@@ -154,9 +157,9 @@ class Continuum(Method):
     def max_ncomp(self, q: int) -> float:
         return q if q > 1 and self.is_least_squares else np.inf
 
-    def first_guess(self) -> int:
+    def first_guess(self, q: int) -> int:
         # Principal components are cheap, and a late one can matter after a long plateau.
-        return 50 if np.isinf(self.values).all() else super().first_guess()
+        return 50 if np.isinf(self.values).all() else super().first_guess(q)
 
     def gamma(self, delta: float, variance: float) -> float:
         return float(self.values[0])
@@ -168,3 +171,10 @@ class Continuum(Method):
             1.0: "partial least squares" + pls,
             np.inf: "principal components regression",
         }.get(float(self.values[0]), "")
+
+
+def _first_factor(stage: factors.Stage) -> tuple[np.ndarray, np.ndarray]:
+    """For problems with spectra of their own, all on one side of PLS."""
+    if stage.values[0] > 1:
+        return above_pls(stage, deflate=False)
+    return BelowPLS(stage.lam, stage.values, 1, deflate=False)(stage)

@@ -107,6 +107,19 @@ def orthonormalise(vector: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return vector / np.sqrt(np.where(length > 0, length, np.inf))[:, None]
 
 
+def constrained_axes(stage: Stage, deflate: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The left singular vectors (N, r, r - k) and values (N, r - k) of what k factors leave."""
+    root, (_, k, r) = stage.root, stage.scores.shape
+    if deflate:
+        constrained = project_out(root[:, None] * np.eye(r), stage.scores).mT
+    else:
+        allowed = np.linalg.qr((stage.scores * root[:, None]).mT, mode="complete")[0][:, :, k:]
+        constrained = root[:, :, None] * allowed
+    left, d, _ = np.linalg.svd(constrained, full_matrices=False)
+    real = np.arange(r - k) < np.count_nonzero(root, axis=1)[:, None] - k  # the rest is padding
+    return left[:, :, : r - k], d[:, : r - k] * real
+
+
 def leading_mix(matrices: np.ndarray) -> np.ndarray:
     """The dominant eigenvector (N, q) of each symmetric matrix (N, q, q).
 

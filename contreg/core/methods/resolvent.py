@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from contreg.core.methods.factors import Stage, combine, leading_mix, project_out
+from contreg.core.spectrum import times
 
 INFINITE_DELTA = 1e100  # in units of the largest eigenvalue
 
@@ -83,22 +84,23 @@ class Resolvent:
         problems among the B * grid. The problems of one training set share a matrix product.
         """
         m, (count, r, steps) = self.vectors.shape[1], damping.shape
-        pairs = [(i, j) for i in range(m) for j in range(i + 1)]
         full = len(rows) == count * grid
-        products = (np.empty if full else np.zeros)((count * grid, len(pairs), r))
-        for slot, (i, j) in enumerate(pairs):
-            source = self.vectors
-            if self.binding is not None and j >= self.q:
-                source, i, j = self.binding, i - self.q, j - self.q
-            if full:
-                np.multiply(source[:, i], source[:, j], out=products[:, slot])
-            else:
-                products[rows, slot] = source[:, i] * source[:, j]
-        sums = (products.reshape(count, -1, r) @ damping).reshape(-1, len(pairs), steps)
-        sums = sums if full else sums[rows]
-        moments = np.empty((m, m, len(rows), steps))
-        for slot, (i, j) in enumerate(pairs):
-            moments[i, j] = moments[j, i] = sums[:, slot]
+        products = np.empty((len(rows), m * (m + 1) // 2, r))  # the lower triangle, row by row
+        for i in range(m):
+            row = products[:, i * (i + 1) // 2 :][:, : i + 1]
+            np.multiply(self.vectors[:, i, None], self.vectors[:, : i + 1], out=row)
+            if self.binding is not None and i >= self.q:
+                own = self.binding[:, : i + 1 - self.q]
+                np.multiply(own[:, -1:], own, out=row[:, self.q :])
+        if full:
+            sums = (products.reshape(count, -1, r) @ damping).reshape(len(rows), -1, steps)
+        else:
+            runs = np.split(products, np.searchsorted(rows // grid, np.arange(1, count)))
+            sums = np.concatenate(list(map(times, runs, damping)))
+        first, second = np.tril_indices(m)
+        slots = np.empty((m, m), np.intp)
+        slots[first, second] = slots[second, first] = np.arange(len(first))
+        moments = sums.swapaxes(0, 1)[slots]
         if self.binding is not None:
             moments[self.q :, self.q :] *= -deltas
         eliminate(moments, self.q)

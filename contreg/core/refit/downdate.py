@@ -145,13 +145,12 @@ def without_row(
     # A root that sits on its pole cannot be told from it. Rows of factors often have such zeros.
     if np.abs(z).min() < _NEGLIGIBLE:
         return None
-    values, gaps = np.empty(len(poles) - 1), np.empty((len(poles) - 1, len(poles)))
-    for i, gap in enumerate(gaps[::-1]):
-        difference, values[i], total, failed = dlasd4(i, poles, z, _RHO)
-        if failed:
-            return None
-        np.multiply(difference, total, gap)
-    vectors = z[::-1] / gaps[:, ::-1]
+    roots = [dlasd4(i, poles, z, _RHO) for i in range(len(poles) - 2, -1, -1)]
+    differences, values, totals, failures = map(np.array, zip(*roots, strict=True))
+    if failures.any():
+        return None
+    differences *= totals  # of each pole's square from each root's
+    vectors = z[::-1] / differences[:, ::-1]
     vectors *= np.vecdot(vectors, vectors)[:, None] ** -0.5
     # Each vector is orthogonal to z just if its root is right, and to the others just if the
     # roots are distinct. One irregular combination of them shows any overlap.
@@ -159,4 +158,4 @@ def without_row(
     if not np.abs(vectors @ (mix @ vectors + z[::-1]) - mix).max() < 1e-11:
         return None
     extra = vectors[:, -1] / np.sqrt(slack) if slack else np.zeros(len(values))
-    return lam[0] * values[::-1] ** 2, vectors[:, : len(lam)], extra
+    return lam[0] * values**2, vectors[:, : len(lam)], extra

@@ -54,7 +54,10 @@ def _memory_for_a_fold(job: Job, method: Method, ncomp: int) -> int:
     r, fits = max(problem.max_rank, 1), len(method.values) * (ncomp + 1)
     outputs = int(job.splits.sizes.max()) if job.predicts else problem.p // 4
     # Scores count for less, since the work on one factor touches few of them.
-    return fits * problem.q * r // 4 + (fits * problem.q + r) * outputs
+    scores, results = fits * r // 4, (fits * problem.q + r) * outputs
+    # The search for a joint factor scans a matrix with a row for each response and constraint.
+    searched = min(problem.q, r) * (problem.q > 1 and not method.is_pls)
+    return scores + results + len(method.values) * (10 * searched**2 + min(problem.q, r) * r)
 
 
 def _reduce(job: Job, reductions: list[Reduction], fold: int) -> Reduced:

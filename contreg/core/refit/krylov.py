@@ -25,6 +25,8 @@ class Krylov(Shortcut):
     name = "krylov"
 
     def suits(self) -> bool:
+        if len(self.job.memo) == len(self.job.splits):  # the decompositions are there already
+            return False
         # On the principal axes, no more responses than the rank are ever needed.
         problem = self.job.problem
         return (
