@@ -14,6 +14,7 @@ SHAPES = {
     "linnerud": (20, 6),
     "longley": (16, 7),
     "oliveoil": (16, 12),
+    "prostate": (97, 10),
     "tecator": (215, 104),
 }
 
@@ -32,7 +33,7 @@ def test_the_frame_is_exactly_the_file(name):
     frame = datasets.load(name)
     assert list(frame.columns) == header
     for column, cells in zip(header, zip(*rows, strict=True), strict=True):
-        parse = str if column in ("sample", "subset") else float
+        parse = {"sample": str, "subset": str, "train": "True".__eq__}.get(column, float)
         assert frame[column].tolist() == [parse(cell) for cell in cells]
 
 
