@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, groupby, product
+from itertools import chain, groupby, product, repeat
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ from contreg.formula.expression import computing
 from contreg.formula.functions import PRETREATMENTS
 from contreg.formula.gaps import decides_gaps
 from contreg.formula.learning import Learned
+from contreg.formula.marks import Marks
+from contreg.formula.model_terms import Membership
 from contreg.formula.rowwise import has_headings
 from contreg.formula.steps import Step
 from contreg.formula.tree import Columns, columns_in, functions_in
@@ -43,13 +45,17 @@ class Factor:
 def lay_out(
     terms: Sequence[Term],
     intercept: bool,
+    marks: Marks,
     factors: Mapping[int, Factor],
     columns: Sequence[str],
     rows: int,
 ) -> tuple[Layout, list[str], list[Learned | None]]:
     """Return the layout, its columns' names, and what was computed for each source."""
     categorical = {f for f, factor in factors.items() if factor.levels is not None}
-    coded = _coded_terms(terms, intercept, categorical) if categorical else terms
+    coded: Sequence[tuple[Part, ...]] = terms
+    origins = np.arange(len(terms))
+    if categorical:
+        coded, origins = _coded_terms(terms, intercept, categorical)
     parts: dict[Any, None] = dict.fromkeys(chain.from_iterable(coded))
     computed = {*factors, *product(categorical, (False, True))}
     headings = _unshared_headings(parts, factors, columns)
@@ -71,34 +77,63 @@ def lay_out(
             learned.append(factor.learned)
             names += named
             widths[part] = source.width
-    if max(map(len, coded), default=1) == 1:
-        return Layout(tuple(sources)), names, learned
-    products, names = _products(coded, {part: widths.get(part, 1) for part in parts}, names, rows)
-    return Layout(tuple(sources), products), names, learned
+    products = None
+    if max(map(len, coded), default=1) > 1:
+        every_width = {part: widths.get(part, 1) for part in parts}
+        products, names = _products(coded, every_width, names, rows)
+    membership = _membership(terms, marks, origins.repeat(_widths_of(coded, widths)))
+    return Layout(tuple(sources), products, membership), names, learned
+
+
+def _widths_of(coded: Sequence[tuple[Part, ...]], widths: Mapping[Part, int]) -> np.ndarray:
+    """Count the columns of each piece. `widths` has only the parts that are computed."""
+    if not widths:
+        return np.ones(len(coded), dtype=np.intp)
+    of_parts = np.fromiter(map(widths.get, chain.from_iterable(coded), repeat(1)), dtype=np.intp)
+    degrees = np.fromiter(map(len, coded), dtype=np.intp)
+    return np.multiply.reduceat(of_parts, degrees.cumsum() - degrees)
+
+
+def _membership(terms: Sequence[Term], marks: Marks, origins: np.ndarray) -> Membership:
+    """`origins` has the position among the terms of each column's."""
+    degrees = np.fromiter(map(len, terms), dtype=np.intp, count=len(terms))
+    places = np.argsort(np.argsort(degrees, kind="stable"))
+    if not (marks.unshrunk or marks.offsets):
+        return Membership(places[origins])
+    is_offset = np.array([term[0] in marks.offsets for term in terms], dtype=bool)
+    is_unshrunk = np.array([frozenset(term) in marks.unshrunk for term in terms], dtype=bool)
+    unshrunk, offsets = (
+        tuple(np.flatnonzero(mask[origins]).tolist())
+        for mask in (is_unshrunk & ~is_offset, is_offset)
+    )
+    return Membership(places[origins], unshrunk, offsets)
 
 
 def _coded_terms(
     terms: Sequence[Term], intercept: bool, categorical: set[int]
-) -> list[tuple[Part, ...]]:
-    """Split terms into pieces that together have full rank."""
-    # Only terms with the same numeric factors can overlap.
-    buckets: dict[Term, list[Term]] = {(): [()] if intercept else []}
-    for term in terms:
+) -> tuple[list[tuple[Part, ...]], np.ndarray]:
+    """Split terms into pieces that together have full rank. Also return each piece's term."""
+    # Only terms with the same numeric factors can overlap. The intercept's place is -1.
+    every_term = [*terms, ()]
+    buckets: dict[Term, list[int]] = {(): [-1] if intercept else []}
+    for place, term in enumerate(terms):
         numeric = term if categorical.isdisjoint(term) else set(term) - categorical
-        buckets.setdefault(tuple(sorted(numeric)), []).append(term)
+        buckets.setdefault(tuple(sorted(numeric)), []).append(place)
     coded: list[tuple[Part, ...]] = []
-    for numeric, bucket in buckets.items():
-        if not bucket or bucket == [numeric]:
-            coded += bucket
+    origins: list[int] = []
+    for numeric, places in buckets.items():
+        if len(places) == 1 and numeric and every_term[places[0]] == numeric:
+            coded.append(numeric)
+            origins += places
             continue
-        bucket.sort(key=len)
-        pattern = tuple(tuple(f for f in term if f in categorical) for term in bucket)
-        for term, pieces in zip(bucket, _pieces(pattern), strict=True):
-            coded += [
-                tuple((f, full[f]) if f in full else f for f in term if f in full or f in numeric)
-                for full in pieces
-            ]
-    return [term for term in coded if term]
+        places.sort(key=lambda place: len(every_term[place]))
+        pattern = tuple(tuple(f for f in every_term[i] if f in categorical) for i in places)
+        for place, pieces in zip(places, _pieces(pattern) if places else (), strict=True):
+            for full in pieces if place >= 0 else ():
+                kept = (f for f in terms[place] if f in full or f in numeric)
+                coded.append(tuple((f, full[f]) if f in full else f for f in kept))
+                origins.append(place)
+    return coded, np.array(origins, dtype=np.intp)
 
 
 @lru_cache(maxsize=128)

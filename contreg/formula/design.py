@@ -5,9 +5,11 @@ Side by side they are the design matrix, unless there are interactions; then eac
 columns is a product of theirs.
 """
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ from contreg.formula.categories import codes_of
 from contreg.formula.columns import Level
 from contreg.formula.expression import computing, evaluate
 from contreg.formula.gaps import missing_results, missing_rows, not_finite
+from contreg.formula.model_terms import Ingredient, Membership, ModelTerm, model_terms
 from contreg.formula.rowwise import floats, rows_of
 from contreg.formula.table import Table, read
 from contreg.formula.tree import Columns, Node, columns_in
@@ -49,6 +52,13 @@ class Source:
             raise not_finite(self.label, block, index)
         return block.reshape(len(index), self.width)
 
+    def ingredient(self, column: int) -> Ingredient:
+        """Say what one of the columns came from."""
+        if isinstance(self.node, Columns):
+            name = self.node.names[column]
+            return Ingredient(name, (name,), False)
+        return Ingredient(self.label, tuple(columns_in(self.node)), self.levels is not None)
+
     def _coded(self, values: pd.Series) -> np.ndarray:
         assert self.levels is not None and self.contrast is not None
         undefined = np.full((1, self.width), np.nan)
@@ -61,6 +71,7 @@ class Layout:
 
     sources: tuple[Source, ...]
     products: np.ndarray | None = None
+    membership: Membership | None = None  # A file of format version 1 has none.
 
     @cached_property
     def columns(self) -> list[str]:
@@ -70,6 +81,16 @@ class Layout:
     @property
     def width(self) -> int:
         return sum(s.width for s in self.sources) if self.products is None else len(self.products)
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(accumulate((source.width for source in self.sources), initial=0))
+
+    def ingredients(self, column: int) -> tuple[Ingredient, ...]:
+        """Say what a column of the matrix is the product of."""
+        factors = [column] if self.products is None else self.products[column].tolist()
+        places = [(bisect_right(self._starts, f) - 1, f) for f in factors if f >= 0]
+        return tuple(self.sources[i].ingredient(f - self._starts[i]) for i, f in places)
 
     def build(self, table: Table, values: Sequence[Any] | None = None) -> np.ndarray:
         """Make a fresh matrix from complete rows. `values` has what is already computed."""
@@ -155,6 +176,32 @@ class Design:
 
     def __repr__(self) -> str:
         return f"<Design {self.formula!r}: {len(self.predictors):,} predictors>"
+
+    @cached_property
+    def terms(self) -> list[ModelTerm]:
+        """The terms behind the predictors, in R's order."""
+        return self.terms_of(range(len(self.predictors)))
+
+    def terms_of(self, columns: Sequence[int]) -> list[ModelTerm]:
+        """Return the terms behind some of the predictors, given by position."""
+        if not columns:
+            return []
+        if self.right.membership is None:
+            raise ValueError(
+                "A model that was saved by release 0.1.0 does not say which columns belong to "
+                "which term. Fit it again, and save that."
+            )
+        return model_terms(self.right.membership, columns, self.right.ingredients)
+
+    @property
+    def unshrunk(self) -> tuple[int, ...]:
+        """The positions of the predictors that are fitted by least squares."""
+        return self.right.membership.unshrunk if self.right.membership else ()
+
+    @property
+    def offsets(self) -> tuple[int, ...]:
+        """The positions of the predictors that have slope 1."""
+        return self.right.membership.offsets if self.right.membership else ()
 
     def matrix(self, new: Any) -> tuple[np.ndarray, pd.Index]:
         """Return the (m, p) predictors of new rows, and their index.

@@ -20,7 +20,7 @@ def _layout(layout: dict[str, Any]) -> dict[str, Any]:
         {**source, "node": _node(source["node"]), "decides_gaps": False}
         for source in layout["sources"]
     ]
-    return {**layout, "sources": sources}
+    return {**layout, "sources": sources, "terms": None}
 
 
 def _node(node: dict[str, Any]) -> dict[str, Any]:

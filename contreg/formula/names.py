@@ -23,6 +23,7 @@ from contreg.formula.columns import level_of, number_in
 from contreg.formula.dialect import COLUMN, DOT, PRODUCT, SUM, dotted, operands, parse, sign_of
 from contreg.formula.expression import computing
 from contreg.formula.functions import FUNCTIONS, LEARNERS, SETTLERS
+from contreg.formula.marks import MARKS
 from contreg.formula.picking import Picker, is_one_column, starts_with_dot
 from contreg.formula.scope import CallerScope, Environment, UserFunction
 from contreg.formula.steps import Step, clone, is_step
@@ -172,6 +173,11 @@ class Resolver(Picker):
         same = package in ("contreg", "patsy") or own is getattr(np, name, None)
         return (callable(own) or is_step(own)) and not same
 
+    def is_offered(self, name: str) -> bool:
+        """Whether the user has a function or a step of this name, in `env` or in scope."""
+        own = _get(self._env, name)
+        return callable(own) or is_step(own)
+
     def _is_data(self, root: ast.expr) -> bool:
         if isinstance(root, ast.Name):
             return root.id.startswith((COLUMN, DOT))
@@ -208,7 +214,12 @@ class Resolver(Picker):
         for option in options if isinstance(self._env, CallerScope) else [own, *options]:
             if callable(option) or is_step(option):
                 return option
-        hint = did_you_mean(name, [*filter(str.isidentifier, _BUILT_IN), "cols"])
+        if name in MARKS:
+            raise ValueError(
+                f"{name}() marks whole terms on the right of the ~, so it must be the outermost "
+                f"call, as in y ~ {name}(log(x)) + z."
+            )
+        hint = did_you_mean(name, [*filter(str.isidentifier, _BUILT_IN), "cols", *MARKS])
         hint = hint or " Define it, or pass it in env=."
         raise ValueError(f"There is no function {name!r} for the formula to call.{hint}")
 

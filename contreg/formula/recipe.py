@@ -13,6 +13,7 @@ from contreg.formula.categories import levels_of
 from contreg.formula.coding import Factor, lay_out
 from contreg.formula.design import Layout
 from contreg.formula.learning import Sample, learn, learning
+from contreg.formula.marks import Marks
 from contreg.formula.table import Table
 from contreg.formula.terms import Formula, Side
 from contreg.formula.tree import Call, Column, Node, Value, functions_in
@@ -40,6 +41,7 @@ class Recipe:
 
     terms: list[Term]
     intercept: bool
+    marks: Marks
     operands: dict[int, Operand]
     headings: list[str]
     table: Table
@@ -49,8 +51,10 @@ class Recipe:
     def build(self, sample: Sample) -> Built:
         """Make the matrix for all the table's rows, with each term learned from the sample."""
         factors = {f: self._factor(operand, sample) for f, operand in self.operands.items()}
+        for f in self.marks.offsets & factors.keys():
+            _check_offset(factors[f])
         layout, names, learned = lay_out(
-            self.terms, self.intercept, factors, self.headings, len(self.table)
+            self.terms, self.intercept, self.marks, factors, self.headings, len(self.table)
         )
         if not names:
             raise ValueError("The formula leaves no predictors. Name at least one after the ~.")
@@ -90,6 +94,15 @@ class Recipe:
         raise ValueError(f"The response {label!r} must be numeric. {remedy}")
 
 
+def _check_offset(factor: Factor) -> None:
+    if factor.levels is not None or not isinstance(factor.learned.values, pd.Series):
+        kind = "several columns" if factor.levels is None else "categories"
+        raise ValueError(
+            f"{factor.label} has {kind}, and an offset is one number for each row. To fit it "
+            "without shrinking, use unshrunk()."
+        )
+
+
 def _is_numeric(values: pd.Series, is_response: bool) -> bool:
     """True and false are 1 and 0 in a response, and two levels in a predictor."""
     return values.dtype.kind in ("fiub" if is_response else "fiu")
@@ -103,7 +116,9 @@ def recipe_of(side: Side, formula: Formula, table: Table) -> Recipe:
             whole = partial(table.all_rows().column, j)
             diagnosis.check_factor(table.column(j), j in formula.named, whole)
         operands[j] = Operand(table.names[j], Column(table.names[j]))
-    return Recipe(side.terms, formula.intercept, operands, table.names, table, is_response)
+    return Recipe(
+        side.terms, formula.intercept, side.marks, operands, table.names, table, is_response
+    )
 
 
 def operand_of(label: str, node: Node) -> Operand:

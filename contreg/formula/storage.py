@@ -15,6 +15,7 @@ from contreg.formula.constants import NotHandedIn, dump_value, load_value, of_ty
 from contreg.formula.design import Design, Layout, Source
 from contreg.formula.functions import FUNCTIONS
 from contreg.formula.migration import from_version_1
+from contreg.formula.model_terms import Membership
 from contreg.formula.saved_steps import dump_step, load_step
 from contreg.formula.scope import UserFunction
 from contreg.formula.steps import Step
@@ -48,7 +49,16 @@ def _dump_layout(layout: Layout) -> dict[str, Any]:
         for source in layout.sources
     ]
     products = None if layout.products is None else layout.products.tolist()
-    return {"sources": sources, "products": products}
+    terms = layout.membership and _dump_membership(layout.membership)
+    return {"sources": sources, "products": products, "terms": terms}
+
+
+def _dump_membership(membership: Membership) -> dict[str, list[int]]:
+    return {
+        "owners": membership.owners.tolist(),
+        "unshrunk": list(membership.unshrunk),
+        "offsets": list(membership.offsets),
+    }
 
 
 def _dump_node(node: Node) -> dict[str, Any]:
@@ -118,9 +128,20 @@ def _load_layout(state: Any, width: int, env: Mapping[str, Any]) -> Layout:
         _require(products.ndim == 2 and products.dtype.kind == "i", "its products are no table")
         inside = products.min() >= -1 and products.max() < sum(source.width for source in sources)
         _require(inside and products[:, 0].min() >= 0, "a product is out of range")
-    layout = Layout(sources, products)
+    membership = None if state["terms"] is None else _load_membership(state["terms"], width)
+    layout = Layout(sources, products, membership)
     _require(layout.width == width > 0, f"it has {width} names for {layout.width} columns")
     return layout
+
+
+def _load_membership(state: Any, width: int) -> Membership:
+    owners, unshrunk, offsets = (
+        tuple(of_type(place, int) for place in of_type(state[name], list))
+        for name in ("owners", "unshrunk", "offsets")
+    )
+    in_range = all(0 <= j < width for j in (*unshrunk, *offsets))
+    _require(len(owners) == width and in_range, "its terms do not fit its columns")
+    return Membership(np.array(owners, dtype=np.intp), unshrunk, offsets)
 
 
 def _load_source(state: Any, env: Mapping[str, Any]) -> Source:

@@ -3,7 +3,7 @@
 import ast
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from contreg.formula import diagnosis
 from contreg.formula.algebra import Term, expand
 from contreg.formula.dialect import fingerprint
+from contreg.formula.marks import NO_MARKS, Marks, argument_of, offset_arguments, without_unshrunk
 from contreg.formula.names import Resolver
 from contreg.formula.syntax import bound_columns, label_of, sides
 from contreg.formula.table import Table
@@ -25,6 +26,7 @@ class Side:
     expressions: dict[int, tuple[str, Node]]
     bare: np.ndarray  # The columns that are factors as they stand,
     used: np.ndarray  # and these together with the columns inside expressions.
+    marks: Marks = NO_MARKS
 
 
 @dataclass(frozen=True)
@@ -43,15 +45,18 @@ def interpret(text: str, resolver: Resolver, reserved: Iterable[int]) -> Formula
     blank = [j for j in unnamed if resolver.table.column(j).isna().all()]
     in_dot = np.ones(len(resolver.table.names), dtype=bool)
     in_dot[[*_with_copies(left.used.tolist(), resolver), *reserved, *blank]] = False
+    in_dot[_offset_columns(right_text, resolver)] = False
     resolver.dot = np.flatnonzero(in_dot[: resolver.width]).tolist()
 
     operands = _Operands(resolver)
-    terms, intercept = expand(right_text, operands.factors, len(resolver.table))
+    terms, intercept, marks = _right_side(right_text, operands, len(resolver.table))
     own = _with_copies(_own_columns(left, resolver.table), resolver)
     if not own.isdisjoint(chain.from_iterable(operands.picked)):
         terms = [term for term in terms if len(term) > 1 or term[0] not in own]
-    resolver.left_out = own | operands.only_subtracted(terms)
-    right = operands.side(terms)
+    # In snv(.) + unshrunk(dose), the dose is no channel of the spectrum.
+    set_aside = {f for term in marks.unshrunk for f in term if f >= 0}
+    resolver.left_out = own | set_aside | operands.only_subtracted(terms)
+    right = replace(operands.side(terms), marks=marks)
     resolver.left_out = set()
 
     table = resolver.table
@@ -64,6 +69,32 @@ def interpret(text: str, resolver: Resolver, reserved: Iterable[int]) -> Formula
         j = min(headless)
         raise diagnosis.no_heading(table.column(j), table.names[:j])
     return Formula(left, right, intercept, operands.named)
+
+
+def _right_side(text: str, operands: "_Operands", rows: int) -> tuple[list[Term], bool, Marks]:
+    """Return the terms, whether there is an intercept, and which terms are marked."""
+    text, insides = without_unshrunk(text)
+    terms, intercept = expand(text, operands.factors, rows)
+    unshrunk: set[frozenset[int]] = set()
+    for inside in insides:
+        marked, keeps_intercept = expand(inside, operands.factors, rows)
+        unshrunk.update(map(frozenset, marked))
+        intercept &= keeps_intercept
+    for term in terms if operands.offsets else ():
+        if len(term) > 1 and not operands.offsets.isdisjoint(term):
+            raise ValueError(
+                "An offset has slope 1, so it cannot be part of an interaction. Add it to the "
+                "other terms with +, or put the product inside: offset(a * b)."
+            )
+    return terms, intercept, Marks(frozenset(unshrunk), frozenset(operands.offsets))
+
+
+def _offset_columns(text: str, resolver: Resolver) -> list[int]:
+    """Return the columns that are offsets as they stand. A slope of their own would undo that."""
+    if resolver.is_offered("offset"):
+        return []
+    picked = (resolver.selection(resolver.parse(inside)) for inside in offset_arguments(text))
+    return [j for columns in picked for j in columns or ()]
 
 
 def _own_columns(left: Side, table: Table) -> list[int]:
@@ -104,9 +135,13 @@ class _Operands:
         self._trees: dict[int, tuple[str, ast.expr, Node]] = {}
         self.picked: list[list[int]] = []  # The columns of each operand that is not computed.
         self.named: set[int] = set()
+        self.offsets: set[int] = set()
 
     def factors(self, text: str) -> list[int]:
         resolver = self._resolver
+        # A baseline correction of the user's own may well go by this name.
+        if (inside := argument_of("offset", text)) and not resolver.is_offered("offset"):
+            return [self._offset(text, inside)]
         if text == ".":
             picked = resolver.dot
         elif text.isidentifier() and text in resolver.table.position:
@@ -119,14 +154,27 @@ class _Operands:
             if isinstance(node, Value):
                 raise resolver.constant_term(text, node.value)
             if isinstance(node, Call):
-                number = self._numbers.setdefault(fingerprint(tree), -1 - len(self._numbers))
-                self._trees.setdefault(number, (label_of(text), tree, node))
-                return [number]
+                return [self._number(fingerprint(tree), text, tree, node)]
             picked = resolver.table.locate(columns_in(node)).tolist()
         if len(picked) == 1 and text != ".":
             self.named.update(picked)
         self.picked.append(picked)
         return picked
+
+    def _number(self, key: str, text: str, tree: ast.expr, node: Node) -> int:
+        number = self._numbers.setdefault(key, -1 - len(self._numbers))
+        self._trees.setdefault(number, (label_of(text), tree, node))
+        return number
+
+    def _offset(self, text: str, inside: str) -> int:
+        """As in I(), + and * are arithmetic here."""
+        tree = self._resolver.parse(f"I({inside})")
+        node = self._resolver.resolve(tree)
+        if isinstance(node, Value):
+            raise self._resolver.constant_term(inside, node.value)
+        number = self._number(f"offset {fingerprint(tree)}", text, tree, node)
+        self.offsets.add(number)
+        return number
 
     def only_subtracted(self, terms: list[Term]) -> set[int]:
         """Return the columns that are subtracted without being a term, as in `snv(.) - id`.
@@ -165,6 +213,8 @@ def _responses(text: str, resolver: Resolver) -> Side:
     if text == ".":
         raise ValueError("`.` cannot be the response. Name the columns, as in cbind(y1, y2) ~ .")
     for part in bound_columns(text):
+        if argument_of("offset", part) and not resolver.is_offered("offset"):
+            raise ValueError(f"{part} is no response. Put it on the right of the ~.")
         if not part.isidentifier() and isinstance(tree := resolver.parse(part), ast.BinOp):
             node = resolver.resolve(tree)
             if part == text and (isinstance(node, Columns) or len(set(columns_in(node))) > 1):
