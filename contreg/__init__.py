@@ -4,8 +4,9 @@
 import scipy.linalg as _  # noqa: F401
 
 from contreg import datasets
-from contreg.api import cpr, cr, lsrr, pcr, pls, ridge
+from contreg.api import cpr, cr, lsrr, ols, pcr, pls, ridge
 from contreg.comparing import compare
+from contreg.report.juxtaposition import side_by_side
 from contreg.results.comparison import Comparison
 from contreg.results.result import Result
 from contreg.results.saved import SavedModel, load
@@ -24,7 +25,9 @@ __all__ = [
     "folds",
     "load",
     "lsrr",
+    "ols",
     "pcr",
     "pls",
     "ridge",
+    "side_by_side",
 ]

@@ -10,13 +10,13 @@ from typing_extensions import Unpack
 
 from contreg.core.method import Method
 from contreg.core.methods.fixed_delta import LeastSquaresRidge
+from contreg.core.methods.least_squares import LeastSquares
 from contreg.core.methods.power import Power
 from contreg.core.methods.ridge import Ridge
 from contreg.formula.scope import UserFunction
 from contreg.options import Common, Options, takes_common
-from contreg.results.analysis import Analysis
+from contreg.results.fitting import analyse
 from contreg.results.result import Result
-from contreg.studies import notes_on, study_for, warn
 from contreg.validation.request import (
     UNSET,
     Counts,
@@ -25,7 +25,6 @@ from contreg.validation.request import (
     make_request,
     the_one_given,
 )
-from contreg.validation.tuning import Tuning
 
 
 def run(
@@ -40,11 +39,7 @@ def run(
     """Fit any method. `name` is that of the parameter that has `values`; by default its own."""
     options = Options(**common)
     request = make_request(method, name, values, ncomp, options.select)
-    frame = options.frame(formula, data)
-    study = study_for(frame, options, request)
-    notes = notes_on(frame, study, request)
-    warn(notes, depth=3)
-    return Result(Analysis(frame, Tuning(study, request).start(), notes))
+    return Result(analyse(formula, data, options, request))
 
 
 @takes_common()
@@ -105,6 +100,32 @@ def cr(
         criterion = UserFunction("criterion", criterion)
     method = continuum_method(name, deflate, criterion)
     return run(formula, data, method, name, values, ncomp, common)
+
+
+@takes_common()
+def ols(formula: str, data: Any, **common: Unpack[Common]) -> Result:
+    """Ordinary least squares: `cr` at gamma=0.
+
+    Parameters
+    ----------
+    formula : str
+    data : DataFrame or dict
+    **common
+
+    Returns
+    -------
+    Result
+        With ``tvalues``, ``pvalues``, ``fvalue``, ``t_test``, ``f_test`` and the F tests of
+        ``anova``, unless there are too many predictors to leave any residual.
+
+    Examples
+    --------
+    >>> from contreg import datasets, ols
+    >>> fit = ols("y ~ x1 + x2", datasets.load("hald"))
+    >>> round(fit.fvalue, 1), round(fit.rsquared_adj, 4)
+    (229.5, 0.9744)
+    """
+    return run(formula, data, LeastSquares(UNSET), "gamma", 0.0, None, common)
 
 
 @takes_common()

@@ -2,29 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import Any
 
 import numpy as np
 from typing_extensions import Unpack
 
-from contreg.core.methods.continuum import Continuum
-from contreg.core.methods.fixed_delta import LeastSquaresRidge
-from contreg.core.methods.power import Power
-from contreg.core.methods.ridge import Ridge
 from contreg.formula import ModelFrame
+from contreg.hints import did_you_mean
 from contreg.options import Common, Options, takes_common
 from contreg.results.analysis import Analysis
-from contreg.results.comparison import Comparison
+from contreg.results.comparison import METHODS, Comparison, request_for
+from contreg.results.origin import Origin
 from contreg.results.result import Result
-from contreg.studies import notes_on, study_for, warn
-from contreg.validation.request import UNSET, Request, make_request
-from contreg.validation.tuning import Tuning
+from contreg.studies import notes_on, study_for, tuning_of, warn
 
 
 @takes_common(select="min")
-def compare(formula: str | Mapping[str, str], data: Any, **common: Unpack[Common]) -> Comparison:
+def compare(
+    formula: str | Mapping[str, str],
+    data: Any,
+    *,
+    methods: str | Iterable[str] | None = None,
+    **common: Unpack[Common],
+) -> Comparison:
     """Compare OLS, ridge, LSRR, CR, CPR, PLS and PCR on the same folds.
 
     Each method is shown at its best, so `select` is "min" here unless you say otherwise.
@@ -34,6 +36,8 @@ def compare(formula: str | Mapping[str, str], data: Any, **common: Unpack[Common
     formula : str, or dict of named formulas
         Several formulas, such as pretreatments, are judged on the rows that all of them can use.
     data : DataFrame or dict
+    methods : list of str, optional
+        Some of those names, in the order to show them. Case does not matter.
     **common
 
     Returns
@@ -48,7 +52,9 @@ def compare(formula: str | Mapping[str, str], data: Any, **common: Unpack[Common
     [2.913, 2.634, 2.632]
     """
     options = Options(**common)
-    requests = _requests(options.select)
+    requests = {name: request_for(name, options.select) for name in _method_names(methods)}
+    # All methods share one study, so it is scaled as for a search, whichever of them are run.
+    search = request_for("CR", "min")
     if isinstance(formula, Mapping):
         frames: dict[Any, ModelFrame] = _on_the_same_rows(formula, data, options)
     else:
@@ -57,26 +63,33 @@ def compare(formula: str | Mapping[str, str], data: Any, **common: Unpack[Common
     every_note: list[str] = []
     first = None
     for name, frame in frames.items():
-        study = study_for(frame, options, requests["CR"], same_folds_as=first)
-        first, notes = first or study, notes_on(frame, study, requests["CR"])
+        study = study_for(frame, options, search, same_folds_as=first)
+        first, notes = first or study, notes_on(frame, study, search)
         every_note += notes
         for method, request in requests.items():
-            fit = Result(Analysis(frame, Tuning(study, request).start(), notes))
+            origin = Origin.of(frame.design.formula, data, options, request, search)
+            fit = Result(Analysis(frame, tuning_of(study, request), origin, notes))
             fits[(name, method) if isinstance(formula, Mapping) else method] = fit
-    warn(every_note, depth=2)
+    warn(every_note)
     return Comparison(fits)
 
 
-def _requests(select: str) -> dict[str, Request]:
-    return {
-        "OLS": make_request(Continuum(UNSET), None, 0.0, None, select),
-        "ridge": make_request(Ridge(UNSET), None, None, 1, select),
-        "LSRR": make_request(LeastSquaresRidge(UNSET), None, None, 1, select),
-        "CR": make_request(Continuum(UNSET), None, None, None, select),
-        "CPR": make_request(Power(UNSET), None, None, None, select),
-        "PLS": make_request(Continuum(UNSET), None, 1.0, None, select),
-        "PCR": make_request(Continuum(UNSET), None, np.inf, None, select),
-    }
+def _method_names(given: str | Iterable[str] | None) -> list[str]:
+    if given is None:
+        return list(METHODS)
+    spellings = {name.lower(): name for name in METHODS}
+    wanted = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    if not wanted:
+        raise ValueError(f"methods is empty. Name some of {', '.join(METHODS)}.")
+    # The function pls names its method as well as the text "pls" does.
+    names = [str(getattr(method, "__name__", method)) for method in wanted]
+    for name in names:
+        if name.lower() not in spellings:
+            raise ValueError(
+                f"There is no method {name!r} to compare.{did_you_mean(name, METHODS)} "
+                f"Choose from {', '.join(METHODS)}."
+            )
+    return [spellings[name.lower()] for name in names]
 
 
 def _on_the_same_rows(formulas: Mapping, data: Any, options: Options) -> dict[str, ModelFrame]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields
 from inspect import Parameter
 from typing import Any, Literal, TypedDict, TypeVar, cast
@@ -146,6 +146,8 @@ def takes_common(**own_defaults: Any) -> Callable[[F], F]:
                     + did_you_mean(unknown[0], names)
                 )
             keywords["env"] = capture(keywords.get("env"), 1)
+            if isinstance(keywords.get("cv"), Iterator):  # so that `update` can read it again
+                keywords["cv"] = list(keywords["cv"])
             return function(*args, **(own_defaults | keywords))
 
         vars(checked)["__signature__"] = signature.replace(parameters=own + shared)

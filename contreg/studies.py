@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from contreg.core.methods.least_squares import LeastSquares
 from contreg.core.preparation import prepare
 from contreg.core.projection import Projection
 from contreg.core.scaling import find_channels
@@ -19,27 +22,30 @@ from contreg.options import Options
 from contreg.schemes import scheme_for
 from contreg.validation.folds import Scheme
 from contreg.validation.repeats import count_replicates
-from contreg.validation.request import Request
+from contreg.validation.request import UNSET, Request, make_request
 from contreg.validation.study import Study
+from contreg.validation.tuning import Tuning
 
 
 def study_for(
-    frame: ModelFrame, options: Options, request: Request, same_folds_as: Study | None = None
+    frame: ModelFrame,
+    options: Options,
+    request: Request,
+    same_folds_as: Study | None = None,
+    scaled_as: Request | None = None,
 ) -> Study:
-    """Prepare the frame's predictors, in place, and settle how they are validated."""
-    design, scheme = frame.design, scheme_for(options.cv, frame)
-    channels = None
-    if (
-        options.scale == "auto"
-        and request.leaves_the_scale_open
-        and len(frame.X) > frame.X.shape[1]
-    ):
-        channels = _named_channels(design)
-    scaling = options.scaling(request, channels)
+    """Prepare the frame's predictors, in place, and settle how they are validated.
+
+    Whether the scale is left open is up to the request, or else to `scaled_as`.
+    """
+    design, scheme, scaled_as = frame.design, scheme_for(options.cv, frame), scaled_as or request
+    decides = options.scale == "auto" and scaled_as.leaves_the_scale_open
+    is_tall = len(frame.X) > frame.X.shape[1]
+    scaling = options.scaling(scaled_as, _named_channels(design) if decides and is_tall else None)
     problem = prepare(frame.X, frame.Y, frame.weights, _projection(design), scaling)
     trainer = Trainer(problem)
     if frame.learns:
-        trainer = Trainer(problem, partial(_lesson, frame), design.predictors.tolist())
+        trainer = Trainer(problem, partial(_lesson, frame, ()), design.predictors.tolist())
     return study_of(trainer, scheme, frame.groups, options, request, same_folds_as)
 
 
@@ -57,13 +63,43 @@ def study_of(
     return study.for_a_search() if request.cross_validates else study
 
 
+def study_without(study: Study, frame: ModelFrame, dropped: Collection[str]) -> Study:
+    """The same study as if some terms, given by their labels, were not in the formula.
+
+    Their columns become constant, so that all others keep their places and the scaling holds.
+    """
+    whole, rows = study.problem, study.problem.rows
+    X, grain = whole.centred()[0] + whole.units.x_mean, whole.grain * whole.units.x_scale
+    _blank(X, frame.design, dropped)
+    weights = rows.weights if rows.weighted else None
+    problem = prepare(X, frame.Y, weights, whole.units.projection, whole.scaling, grain=grain)
+    learn = partial(_lesson, frame, dropped) if frame.learns else None
+    trainer = Trainer(problem, learn, study.trainer.names)
+    return replace(study, trainer=trainer, progress=False, same_folds_as=study)
+
+
+def tuning_of(study: Study, request: Request) -> Tuning:
+    """Carry out a request. If no predictor is left to shrink, every method is least squares."""
+    problem = study.problem
+    if problem.units.projection.aside and not problem.max_rank:
+        request = make_request(LeastSquares(UNSET), None, 0.0, None, "auto")
+    return Tuning(study, request).start()
+
+
 def _projection(design: Design) -> Projection:
-    return Projection(design.intercept)
+    return Projection(design.intercept, design.unshrunk, design.offsets)
 
 
-def _lesson(frame: ModelFrame, rows: np.ndarray, Y: np.ndarray) -> Lesson:
+def _lesson(frame: ModelFrame, dropped: Collection[str], rows: np.ndarray, Y: np.ndarray) -> Lesson:
     X, design = frame.relearn(rows, Y)
+    _blank(X, design, dropped)
     return Lesson(X, _projection(design), partial(_read, design), design.predictors.tolist())
+
+
+def _blank(X: np.ndarray, design: Design, dropped: Collection[str]) -> None:
+    for term in design.terms if dropped else ():
+        if term.label in dropped:
+            X[:, term.columns] = 0.0
 
 
 def _read(design: Design, new: Any) -> np.ndarray:
@@ -106,7 +142,10 @@ def _replicate_scans(design: Design, study: Study) -> int:
     return count_replicates(problem, distinct)
 
 
-def warn(notes: Iterable[str], depth: int) -> None:
-    """Warn once of each note, at the line `depth` calls above the caller."""
+def warn(notes: Iterable[str]) -> None:
+    """Warn once of each note, at the line that called into this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("contreg."):
+        frame, level = frame.f_back, level + 1
     for note in dict.fromkeys(notes):
-        warnings.warn(note, stacklevel=depth + 2)
+        warnings.warn(note, stacklevel=level)

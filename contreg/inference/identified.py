@@ -87,16 +87,25 @@ class Standardised:
         if not self.spanned.all():
             inside = np.sum((on_slopes @ self.axes.T) ** 2, axis=1)
             estimable[places] = inside >= (1 - _OUTSIDE) * np.vecdot(on_slopes, on_slopes)
-        if units.projection.unshrunk:  # these may also be aliased among themselves
-            unshrunk, span = (
-                list(units.projection.unshrunk),
-                np.linalg.qr(units.basis.slopes[:, first:])[0],
-            )
-            estimable[places[first:]] &= np.vecdot(span, span) > 1 - _OUTSIDE
-            origin = units.x_mean[unshrunk] * span.any(axis=1)
-            estimable[:first] &= np.sum((origin @ span) ** 2) >= (1 - _OUTSIDE) * (origin @ origin)
         estimable[[first + j for j in units.projection.offsets]] = True
-        return estimable
+        return estimable & ~self.confounded
+
+    @cached_property
+    def confounded(self) -> np.ndarray:
+        """(terms,) whether aliasing among the unshrunk terms leaves a parameter to convention."""
+        units, unshrunk = self.problem.units, list(self.problem.units.projection.unshrunk)
+        first = int(units.projection.intercept)
+        confounded = np.zeros(first + self.problem.p, bool)
+        if units.basis.slopes.shape[1] - first == len(unshrunk):
+            return confounded
+        parts = units.x_parts[first:, unshrunk]
+        lengths = np.linalg.norm(parts, axis=0)
+        lengths[lengths == 0] = np.inf
+        span = np.linalg.qr((parts / lengths).T)[0]
+        confounded[np.add(unshrunk, first)] = np.vecdot(span, span) < 1 - _OUTSIDE
+        origin = units.x_mean[unshrunk] / lengths
+        confounded[:first] = np.sum((origin @ span) ** 2) < (1 - _OUTSIDE) * (origin @ origin)
+        return confounded
 
     @cached_property
     def constant(self) -> np.ndarray:

@@ -84,6 +84,12 @@ class Linearised:
         squares = self.tuning.fit.residual_squares
         return np.sqrt(squares / np.where(self.saturated, np.nan, self.df_resid))
 
+    @property
+    def adjusted_rsquared(self) -> np.ndarray:
+        """(q,) one minus the residual variance over that of the response."""
+        variation = np.where(self.problem.y_variation > 0, self.problem.y_variation, np.nan)
+        return 1 - self.sigma**2 * (self.df_model + self.df_resid) / variation
+
     def information(self, penalty: float) -> np.ndarray:
         """(q,) minus twice the normal log-likelihood, plus `penalty` a degree of freedom."""
         problem, squares = self.problem, self.tuning.fit.residual_squares
@@ -113,6 +119,12 @@ class Linearised:
     def coordinates(self, Z: np.ndarray, Q: np.ndarray) -> np.ndarray:
         """(m, f + r) of some rows, before weighting."""
         return np.hstack([Q, self.problem.spectrum.coordinates(Z)])
+
+    def basis(self) -> np.ndarray:
+        """(n, f + r) the weighted coordinates of the fit's own rows, in orthonormal columns."""
+        problem = self.problem
+        on_axes = problem.left_vectors(problem.spectrum, slice(None))
+        return np.hstack([problem.rows.weigh(problem.rows.Q), on_axes])
 
     def leverages(self, coordinates: np.ndarray) -> np.ndarray:
         """(m,) each row's pull on its own fit at weight 1, averaged over the responses."""

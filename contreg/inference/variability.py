@@ -28,10 +28,14 @@ class Variability(ABC):
     def effects(self, response: int) -> np.ndarray:
         """(sources, f + r), with the same sources for every response."""
 
-    def root(self, response: int) -> np.ndarray:
+    def _root(self, response: int) -> np.ndarray:
         """Effects with the same cross product, and at most f + r rows."""
         effects = self.effects(response)
         return triangle(effects) if len(effects) > effects.shape[1] else effects
+
+    def is_blind_to(self, directions: np.ndarray) -> np.ndarray:
+        """(k,) whether the noise along each of these directions (k, f + r) is unknown."""
+        return np.zeros(len(directions), bool)
 
     def on_centred_rows(self, effects: np.ndarray) -> np.ndarray:
         """From effects to those (sources, 1 + p) on the constant and the slopes."""
@@ -43,7 +47,11 @@ class Variability(ABC):
 
     @cached_property
     def _roots(self) -> list[np.ndarray]:
-        return [self.root(response) for response in range(self.problem.q)]
+        return [self._root(response) for response in range(self.problem.q)]
+
+    def root(self, response: int) -> np.ndarray:
+        """Effects whose cross product is the covariance of a response's coordinates."""
+        return self._roots[response]
 
     @cached_property
     def std_errors(self) -> np.ndarray:
@@ -86,9 +94,9 @@ class Independent(Variability):
             on_axes = np.concatenate(np.tensordot(self._noise_root, self.jacobian[response], 1))
         return block_diag(np.kron(own, np.eye(self.problem.projected)), on_axes)
 
-    def root(self, response: int) -> np.ndarray:
+    def _root(self, response: int) -> np.ndarray:
         if len(self.jacobian) > 1:
-            return super().root(response)
+            return super()._root(response)
         # Where each response is fitted by itself, only its own noise matters.
         size = np.sqrt(self.noise[response, response])
         return size * block_diag(np.eye(self.problem.projected), self.jacobian[0, 0])
@@ -108,6 +116,10 @@ class Sandwich(Variability):
         else:
             moved = np.tensordot(on_axes, self.jacobian[response], 2)
         return np.hstack([on_q[:, response], moved])
+
+    def is_blind_to(self, directions: np.ndarray) -> np.ndarray:
+        unseen = np.linalg.norm(directions @ self.blind.T, axis=1)
+        return unseen > 1e-6 * np.linalg.norm(directions, axis=1)
 
     @cached_property
     def std_errors(self) -> np.ndarray:

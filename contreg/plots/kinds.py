@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from contreg.hints import did_you_mean
-from contreg.plots import canvas, errors, legends, maps, paths, profiles, residuals
+from contreg.plots import canvas, effects, errors, legends, maps, paths, profiles, residuals
 from contreg.plots.subject import PlotOptions, Subject
 from contreg.results.result import Result
 
@@ -30,6 +30,10 @@ KINDS: dict[str, tuple[Callable[[Subject, Axes], None], set[str]]] = {
     "trace": (paths.trace, {"response", "standardize", "along"}),
     "delta": (paths.delta, {"factors"}),
 }
+# These lay out their own figure, with as many panels as the fit needs.
+FIGURES: dict[str, tuple[Callable[[Subject, Axes | None], Axes | Figure], set[str]]] = {
+    "effects": (effects.plot, {"response", "color", "term"}),
+}
 _PANELS = ("validation", "coefficients", "prediction", "residuals")
 
 
@@ -44,9 +48,14 @@ def plot(fit: Result, kind: str | None, ax: Axes | None, options: PlotOptions) -
             )
         _check(subject, "overview", set().union(*(KINDS[panel][1] for panel in _PANELS)))
         return _overview(subject)
-    if not isinstance(kind, str) or kind not in KINDS:
-        hint = did_you_mean(str(kind), ["overview", *KINDS])
-        raise ValueError(f"kind={kind!r} is not a plot.{hint} Choose from {', '.join(KINDS)}.")
+    known = [*KINDS, *FIGURES]
+    if not isinstance(kind, str) or kind not in known:
+        hint = did_you_mean(str(kind), ["overview", *known])
+        raise ValueError(f"kind={kind!r} is not a plot.{hint} Choose from {', '.join(known)}.")
+    if kind in FIGURES:
+        lay_out, takes = FIGURES[kind]
+        _check(subject, kind, takes)
+        return lay_out(subject, ax)
     draw, takes = KINDS[kind]
     _check(subject, kind, takes)
     with canvas.axes(ax) as ax:
@@ -57,7 +66,8 @@ def plot(fit: Result, kind: str | None, ax: Axes | None, options: PlotOptions) -
 def _check(subject: Subject, kind: str, takes: set[str]) -> None:
     for name, value in zip(PlotOptions._fields, subject.options, strict=True):
         if value is not None and name not in takes:
-            users = ", ".join(other for other, (_, options) in KINDS.items() if name in options)
+            kinds = {**KINDS, **FIGURES}
+            users = ", ".join(other for other, (_, options) in kinds.items() if name in options)
             raise ValueError(f"{name}= does nothing in the {kind} plot. It is for {users}.")
     _ = subject.response
 

@@ -28,6 +28,7 @@ class PlotOptions(NamedTuple):
     bands: bool | None
     standardize: bool | None
     along: str | None = None
+    term: str | None = None
 
 
 @dataclass(frozen=True)
@@ -135,11 +136,22 @@ class Subject:
         color = self.options.color
         if color is None:
             return None
-        name = color if isinstance(color, str) else getattr(color, "name", None)
-        analysis = self.fit.analysis
-        if isinstance(color, str) and self._is_bare(color):
-            return pd.Series(self._predictor(color), name=name)
-        return pd.Series(analysis.frame.align(color, "color"), name=name).infer_objects()
+        if isinstance(color, str):
+            return self.variable(color)
+        values = self.fit.analysis.frame.align(color, "color")
+        return pd.Series(values, name=getattr(color, "name", None)).infer_objects()
+
+    def variable(self, name: str) -> pd.Series:
+        """A column of the data, for the rows of the fit."""
+        if self._is_bare(name):
+            return pd.Series(self._predictor(name), name=name)
+        return pd.Series(self.fit.analysis.frame.align(name, "color"), name=name).infer_objects()
+
+    @cached_property
+    def contributions(self) -> pd.DataFrame:
+        """What each term adds to the response's fitted values."""
+        table = self.fit.predict(type="terms")
+        return table[self.response] if self.several else table
 
     def _is_bare(self, name: str) -> bool:
         """Whether a column is a predictor as it stands. A pretreated channel keeps its name too."""

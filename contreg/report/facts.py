@@ -10,8 +10,8 @@ import pandas as pd
 from contreg.core.parameter import Parameter
 from contreg.core.projection import Projection
 from contreg.core.scaling import Scaling
-from contreg.report.tabulation import significant
-from contreg.report.wording import count
+from contreg.report.tabulation import Format, significant
+from contreg.report.wording import count, p_value, shorten
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Choice:
     margin: str  # how far above that the rule allowed, in words
     limit: float | None  # the same as an RMSEP, if it is one for all models
     validation: str
+    only_least_squares: bool  # whether that was all there was to it, with no place and no factors
 
     @property
     def searched(self) -> bool:
@@ -41,6 +42,8 @@ class Choice:
 
     def lines(self) -> dict[str, str]:
         """The parameter and the number of factors, each with its reason."""
+        if self.only_least_squares:
+            return {}
         lines = {self.parameter.name: self._value()}
         others = [f"{name} {v:.4g}" for name, v in self.equivalents.items() if not np.isnan(v)]
         if self.holds_delta and self.ncomp:
@@ -91,6 +94,17 @@ class DataFacts:
     deviations: np.ndarray  # (p,) standard deviations, in the data's units
     projection: Projection
     scaling: Scaling
+    unshrunk: list[str]  # the labels of those terms
+    offsets: list[str]
+
+    @property
+    def baseline(self) -> str:
+        """What the zero-factor model predicts by."""
+        if self.unshrunk:
+            return "the regression on the unshrunk terms alone"
+        if self.offsets:
+            return "the offset plus a constant" if self.projection.intercept else "the offset alone"
+        return "the mean" if self.projection.intercept else "zero"
 
     def lines(self) -> dict[str, str]:
         """The size and treatment of the data, the rows left out or repeated, and the weights."""
@@ -99,6 +113,10 @@ class DataFacts:
             sizes.append(f"{len(self.responses)} responses")
         centring = "centred" if self.projection.intercept else "no intercept, not centred"
         lines = {"Data": f"{', '.join(sizes)}; {centring}, {self._scaling()}"}
+        if self.unshrunk:
+            lines["Unshrunk"] = f"{shorten(', '.join(self.unshrunk), 120)} (by least squares)"
+        if self.offsets:
+            lines["Offset"] = f"{shorten(', '.join(self.offsets), 120)} (slope 1)"
         reasons = {"with missing values": self.missing, "by subset or zero weight": self.excluded}
         if dropped := [f"{count(n, 'row')} {why}" for why, n in reasons.items() if n]:
             lines["Dropped"] = "; ".join(dropped)
@@ -129,37 +147,68 @@ class Errors:
 
 
 @dataclass(frozen=True)
+class Overall:
+    """Least squares as a whole. Each array is (q,)."""
+
+    f: np.ndarray
+    p: np.ndarray
+    df: tuple[int, float]
+    source: str  # of the errors, unless that is the default
+    adjusted: np.ndarray  # R²
+
+    def lines(self) -> dict[str, str]:
+        """For several responses, the ranges."""
+        lines = {}
+        if not np.isnan(self.adjusted).any():
+            lines["Adjusted R²"] = _span(100 * self.adjusted, "{:.2f}%".format)
+        if not np.isnan(self.f).any():
+            df = f"on {self.df[0]:,} and {self.df[1]:,.0f} degrees of freedom"
+            source = f" ({self.source})" if self.source else ""
+            lines["Overall F"] = f"{_span(self.f)} {df}{source}; p {_span(self.p, p_value)}"
+        return lines
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+
+
+def _span(values: np.ndarray, write: Format = _figure) -> str:
+    return " to ".join(dict.fromkeys(map(write, (values.min(), values.max()))))
+
+
+@dataclass(frozen=True)
 class Uncertainty:
     """Standard errors, and what goes with them."""
 
     columns: dict[str, np.ndarray]  # each (terms, q)
     aliased: np.ndarray  # (terms,) whether a value is only a convention
+    known: np.ndarray  # (terms,) whether it is an offset's 1
     identified: np.ndarray  # (terms,) whether it has an interval that needs no prior
+    by_prior: np.ndarray  # (terms,) whether it is shown with one that does
     least_squares: bool
+    source: str  # of the errors, in words, unless that is the default
     groups: int  # how many the errors are clustered by; 0 if none
     df_model: np.ndarray  # (q,)
     df_resid: np.ndarray
     sigma: np.ndarray
+    overall: Overall | None
 
     def lines(self) -> dict[str, str]:
         """The residual standard deviation and the degrees of freedom, or their ranges."""
-
-        def span(values: np.ndarray) -> str:
-            ends = dict.fromkeys(
-                f"{v:,.0f}" if v >= 1000 else f"{v:.4g}" for v in (values.min(), values.max())
-            )
-            return " to ".join(ends)
-
         if not np.all(self.df_resid > 0):
             return {"Residual SD": "unknown: the fit leaves no degrees of freedom"}
-        used = f"the slopes use {'' if self.least_squares else 'effectively '}{span(self.df_model)}"
-        left = f"on {span(self.df_resid)} degrees of freedom"
-        return {"Residual SD": f"{span(self.sigma)} {left}; {used}"}
+        use = "use" if self.least_squares else "use effectively"
+        left = f"on {_span(self.df_resid)} degrees of freedom"
+        lines = {
+            "Residual SD": f"{_span(self.sigma)} {left}; the slopes {use} {_span(self.df_model)}"
+        }
+        return lines | (self.overall.lines() if self.overall else {})
 
-    def notes(self) -> list[str]:
-        """How to read the table."""
-        notes = []
-        if self.aliased.any():
+    def notes(self, listed: np.ndarray) -> list[str]:
+        """How to read the table, which has the rows in this mask."""
+        notes = [f"Errors and intervals are {self.source}."] if self.source else []
+        estimated = listed & ~self.aliased & ~self.known
+        if self.aliased[listed].any():
             notes.append(
                 "An aliased coefficient cannot be estimated: its predictor is constant, or an "
                 "exact combination of others."
@@ -168,16 +217,22 @@ class Uncertainty:
             notes.append(
                 f"Errors and intervals are cluster-robust, for {count(self.groups, 'group')}."
             )
-            if np.isnan(self.columns["std err"][~self.aliased]).any():
-                notes.append("A coefficient that one group alone determines has no such error.")
+        if (self.groups or self.source) and np.isnan(self.columns["std err"][estimated]).any():
+            unit = "group" if self.groups else "row"
+            notes.append(f"A coefficient that one {unit} alone determines has no such error.")
         if self.least_squares:
             return notes
-        if self.identified.any():
+        if self.identified[estimated].any():
             notes.append(
                 "Shrinking biases the coefficients. The intervals allow for that, by taking in "
                 "those of least squares; the standard errors do not."
             )
-        if not np.all(self.identified | self.aliased):
+        if self.by_prior.any():
+            notes.append(
+                "Least squares cannot tell an unshrunk term from the other predictors here, so its "
+                "interval rests on a normal prior for their slopes."
+            )
+        if not np.all((self.identified | self.by_prior)[estimated]):
             notes.append(
                 "Where least squares cannot estimate a coefficient, no interval is printed. "
                 "conf_int() gives one that rests on a prior."
@@ -187,9 +242,10 @@ class Uncertainty:
 
 @dataclass(frozen=True)
 class Coefficients:
-    """The equation. `uncertainty` is there only if all of it is to be shown."""
+    """The equation. `uncertainty` is there only if some of it is to be shown."""
 
     terms: pd.Index
     values: np.ndarray  # (terms, q)
     standardised: np.ndarray  # (p, q)
+    listed: np.ndarray  # (terms,) whether a row is shown with its uncertainty
     uncertainty: Uncertainty | None

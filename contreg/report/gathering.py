@@ -7,11 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from contreg.core.fit import Fit
-from contreg.report.facts import Choice, Coefficients, DataFacts, Errors, Uncertainty
+from contreg.core.methods.least_squares import LeastSquares
+from contreg.inference.variability import including
+from contreg.report.facts import Choice, Coefficients, DataFacts, Errors, Overall, Uncertainty
 from contreg.report.summary import Summary
 from contreg.results import uncertainty
 from contreg.results.analysis import Analysis
 from contreg.results.labels import ratio
+from contreg.results.uncertainty import ErrorSource, Spread
 from contreg.validation import selection
 from contreg.validation.tuning import Tuning
 
@@ -19,9 +22,10 @@ _ARBITRARY = (
     "The predictors have tied eigenvalues, or an axis that the response does not see, so this fit "
     "is arbitrary: others meet its criterion just as well. A gamma of 1 or less is unique."
 )
+_LISTED, _LISTED_ON_REQUEST = 21, 100  # coefficients
 
 
-def summarise(analysis: Analysis, max_terms: int) -> Summary:
+def summarise(analysis: Analysis, max_terms: int | None, source: ErrorSource) -> Summary:
     """Gather all that a summary shows."""
     fit = _one_further(analysis.tuning)
     ncomp = analysis.tuning.choice[1]
@@ -34,7 +38,7 @@ def summarise(analysis: Analysis, max_terms: int) -> Summary:
         choice_of(analysis.tuning, fit),
         data_facts(analysis, with_repeats=True),
         _errors(analysis.tuning, fit),
-        _coefficients(analysis, model, max_terms),
+        _coefficients(analysis, model, max_terms, source),
         notes,
     )
 
@@ -79,13 +83,19 @@ def choice_of(tuning: Tuning, fit: Fit) -> Choice:
         margin=chosen.margin,
         limit=None if chosen.limit is None else np.sqrt(chosen.limit),
         validation=tuning.study.description,
+        only_least_squares=_is_only_least_squares(tuning),
     )
+
+
+def _is_only_least_squares(tuning: Tuning) -> bool:
+    return isinstance(tuning.method, LeastSquares) and tuning.request.is_least_squares
 
 
 def data_facts(analysis: Analysis, with_repeats: bool = False) -> DataFacts:
     """Repeats are counted only on request, since that reads all the rows."""
     frame, design, study = analysis.frame, analysis.design, analysis.study
     copies = study.copies if with_repeats and study.groups is None else 0
+    set_aside = design.terms_of(study.problem.units.projection.aside)
     return DataFacts(
         formula=design.formula,
         predictors=design.predictors,
@@ -99,6 +109,8 @@ def data_facts(analysis: Analysis, with_repeats: bool = False) -> DataFacts:
         deviations=study.problem.deviations,
         projection=study.problem.units.projection,
         scaling=study.problem.scaling,
+        unshrunk=[term.label for term in set_aside if term.is_unshrunk],
+        offsets=[term.label for term in set_aside if term.is_offset],
     )
 
 
@@ -116,32 +128,96 @@ def _errors(tuning: Tuning, fit: Fit) -> Errors:
     )
 
 
-def _coefficients(analysis: Analysis, model: Fit, max_terms: int) -> Coefficients:
-    values, problem = model.params, model.problem
-    listed = model.ncomp > 0 and values.size <= max_terms
-    standardised = values[-problem.p :] * problem.deviations[:, None]
+def _coefficients(
+    analysis: Analysis, model: Fit, max_terms: int | None, source: ErrorSource
+) -> Coefficients:
+    values, problem, is_ols = model.params, model.problem, _is_only_least_squares(analysis.tuning)
+    projection = problem.units.projection
+    if max_terms is None:
+        # Whoever runs `ols`, or names a kind of error, has come for the table.
+        is_the_point = source.method != "linear" or (is_ols and analysis.linear.is_least_squares)
+        max_terms = _LISTED_ON_REQUEST if is_the_point else _LISTED
+    first = int(projection.intercept)
+    listed = np.full(len(values), model.ncomp > 0 and values.size <= max_terms)
+    if projection.unshrunk:
+        listed[np.add(projection.aside, first)] = True
+        listed[:first] |= not model.ncomp  # that is then the whole equation
     return Coefficients(
-        analysis.terms, values, standardised, _uncertainty(analysis) if listed else None
+        terms=analysis.terms,
+        values=values,
+        standardised=values[first:] * problem.deviations[:, None],
+        listed=listed,
+        uncertainty=_uncertainty(analysis, source) if listed.any() or is_ols else None,
     )
 
 
-def _uncertainty(analysis: Analysis) -> Uncertainty:
-    linear, groups = analysis.linear, analysis.study.groups
-    columns = {"std err": uncertainty.std_errors(analysis)}
+def _uncertainty(analysis: Analysis, source: ErrorSource) -> Uncertainty:
+    linear, projection = analysis.linear, analysis.problem.units.projection
+    spread, first = source.spread(linear), int(projection.intercept)
+    columns = {"std err": uncertainty.std_errors(analysis, spread)}
+    overall = None
     if linear.is_least_squares:
-        columns |= {"t": uncertainty.t_values(analysis), "p": uncertainty.p_values(analysis)}
-    # An interval that rests on a prior is not printed, lest it be taken for one that does not.
+        columns["t"] = uncertainty.t_values(analysis, spread)
+        columns["p"] = uncertainty.p_values(analysis, spread)
+        overall = _overall(analysis, source)
     identified = analysis.standardised.estimable & (linear.least_squares is not None)
-    if identified.any():
-        lower, upper = np.where(identified[:, None], uncertainty.limits(analysis, 0.95), np.nan)
-        columns |= {"lower 95%": lower, "upper 95%": upper}
+    # An interval that rests on a prior is not printed, lest it be taken for one that does not.
+    # Those of the unshrunk terms are what the fit was made for, and are printed with a note.
+    by_prior = np.zeros(len(identified), bool)
+    by_prior[first:][list(projection.unshrunk)] = not linear.is_least_squares
+    by_prior &= ~identified & ~uncertainty.aliased(analysis)
+    if identified.any() or by_prior.any():
+        columns["lower 95%"], columns["upper 95%"] = _limits(
+            analysis, source, spread, identified, by_prior
+        )
+    known = np.zeros(len(identified), bool)
+    known[first:][list(projection.offsets)] = True
+    clustered = analysis.study.groups is not None and source.method not in ("hc3", "hac")
     return Uncertainty(
-        columns=columns,
+        columns={name: np.where(known[:, None], np.nan, own) for name, own in columns.items()},
         aliased=uncertainty.aliased(analysis),
+        known=known,
         identified=identified,
+        by_prior=by_prior,
         least_squares=linear.is_least_squares,
-        groups=0 if groups is None else analysis.study.unit_count,
+        source=source.description(analysis.problem.n),
+        groups=analysis.study.unit_count if clustered else 0,
         df_model=linear.df_model,
         df_resid=np.where(linear.saturated, 0, linear.df_resid),
         sigma=linear.sigma,
+        overall=overall,
+    )
+
+
+def _limits(
+    analysis: Analysis,
+    source: ErrorSource,
+    spread: Spread,
+    identified: np.ndarray,
+    by_prior: np.ndarray,
+) -> np.ndarray:
+    """(2, terms, q) those of least squares where it has any, stretched to take in the estimate."""
+    linear, estimate = analysis.linear, analysis.fit.params
+    limits = np.full((2, *estimate.shape), np.nan)
+    if linear.least_squares is not None and identified.any():
+        if not linear.is_least_squares:
+            spread = source.spread(linear.least_squares)
+        own = spread.limits(linear.least_squares.tuning.fit.params, 0.95)
+        limits[:, identified] = including(own, estimate)[:, identified]
+    if by_prior.any():
+        limits[:, by_prior] = uncertainty.limits(analysis, 0.95)[:, by_prior]
+    return limits
+
+
+def _overall(analysis: Analysis, source: ErrorSource) -> Overall:
+    # Refits give no covariance of the fitted values, and HC3 is the nearest to theirs.
+    if source.refits:
+        source = ErrorSource("hc3" if analysis.study.groups is None else "linear")
+    noise, departure = source.linearised(analysis.linear), analysis.space.overall()
+    return Overall(
+        f=departure.f_values(noise),
+        p=departure.p_values(noise),
+        df=(departure.df, float(noise.dof[0])),
+        source=source.method.upper() if source.method != "linear" else "",
+        adjusted=analysis.linear.adjusted_rsquared,
     )

@@ -35,11 +35,11 @@ def as_text(page: Page) -> str:
         for name, text in page.facts.items()
     ]
     notes = "\n".join(textwrap.fill(note, WIDTH) for note in page.notes)
-    parts = [shorten(page.title, WIDTH), "\n".join(facts), *map(_text_table, page.tables), notes]
+    parts = [shorten(page.title, WIDTH), "\n".join(facts), *map(text_table, page.tables), notes]
     return "\n\n".join(filter(None, parts))
 
 
-def _text_table(table: Tabulation) -> str:
+def text_table(table: Tabulation) -> str:
     rows, stubs = [(table.header(whole=False), False), *table.body(whole=False)], len(table.labels)
     widths = [max(map(len, cells)) for cells in zip(*(row for row, _ in rows), strict=True)]
     headings, start = [], 0
@@ -49,7 +49,9 @@ def _text_table(table: Tabulation) -> str:
         headings.append(name.rjust(sum(widths[start : start + span]) + 2 * (span - 1)))
         start += span
     lines = [table.caption, "  ".join(headings)]
-    for row, chosen in rows:
+    for place, (row, chosen) in enumerate(rows, -1):
+        if place == table.ruled:
+            lines.append("-" * (sum(widths) + 2 * (len(widths) - 1)))
         cells = [c.ljust(widths[j]) if j < stubs else c.rjust(widths[j]) for j, c in enumerate(row)]
         lines.append("  ".join([*cells, "*"] if chosen else cells))
     return "\n".join(line.rstrip() for line in lines if line)
@@ -76,16 +78,17 @@ def as_html(page: Page) -> str:
         '<div class="contreg-summary tex2jax_ignore mathjax_ignore">',
         _tag("p", page.title, "font-weight:bold;font-size:1.1em"),
         f"{_TABLE}{facts}</table>",
-        *map(_html_table, page.tables),
+        *map(html_table, page.tables),
         *(_tag("p", note, "margin:.3em 0;font-size:.9em") for note in page.notes),
         "</div>",
     ]
     return "\n".join(parts)
 
 
-def _html_table(table: Tabulation) -> str:
-    def row(tag: str, cells: list[str], chosen: bool = False) -> str:
+def html_table(table: Tabulation) -> str:
+    def row(tag: str, cells: list[str], chosen: bool = False, ruled: bool = False) -> str:
         stubs, weight = len(table.labels), ";font-weight:bold" if chosen else ""
+        weight += ";border-top:1px solid" if ruled else ""
         tags = [
             _tag(tag, c, (_LEFT if j < stubs else _RIGHT) + weight) for j, c in enumerate(cells)
         ]
@@ -99,7 +102,7 @@ def _html_table(table: Tabulation) -> str:
     if table.groups():
         groups = "".join(_tag("th", name, _RIGHT, span) for name, span in table.groups())
         head = f"<tr>{groups}</tr>{head}"
-    body = "\n".join(row("td", *line) for line in table.body())
+    body = "\n".join(row("td", *line, i == table.ruled) for i, line in enumerate(table.body()))
     return (
         f'{_TABLE}{caption}<thead style="border-bottom:1px solid">{head}'
         f"</thead>\n<tbody>{body}</tbody></table>"
@@ -129,7 +132,7 @@ def as_latex(page: Page) -> str:
     parts = [
         rf"\textbf{{{page.title.translate(_LATEX)}}}",
         _tabular(r"lp{0.75\linewidth}", facts),
-        *map(_latex_table, page.tables),
+        *map(latex_table, page.tables),
         *(note.translate(_LATEX) for note in page.notes),
     ]
     return "\n\n\\medskip\n".join(r"\noindent " + part for part in parts) + "\n"
@@ -143,7 +146,7 @@ def _tabular(layout: str, lines: list[str]) -> str:
     return "\n".join([rf"\begin{{tabular}}{{{layout}}}", *lines, r"\end{tabular}"])
 
 
-def _latex_table(table: Tabulation) -> str:
+def latex_table(table: Tabulation) -> str:
     layout, blank = "l" * len(table.labels) + "r" * len(table.columns), []
     if table.chosen is not None:  # a last column holds the mark
         layout, blank = layout + "l", [""]
@@ -154,6 +157,9 @@ def _latex_table(table: Tabulation) -> str:
         ]
         lines.append(" & ".join(groups + blank) + r" \\")
     lines += [_latex_row(table.header() + blank), r"\hline"]
-    lines += [_latex_row(cells + (["*"] if chosen else blank)) for cells, chosen in table.body()]
+    for place, (cells, chosen) in enumerate(table.body()):
+        if place == table.ruled:
+            lines.append(r"\hline")
+        lines.append(_latex_row(cells + (["*"] if chosen else blank)))
     tabular = _tabular(layout, [*lines, r"\hline"])
     return f"{table.caption.translate(_LATEX)}\\\\[2pt]\n{tabular}" if table.caption else tabular

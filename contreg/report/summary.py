@@ -10,10 +10,10 @@ import pandas as pd
 from contreg.report import render
 from contreg.report.facts import Choice, Coefficients, DataFacts, Errors
 from contreg.report.tabulation import Figures, Tabulation, aligned, significant
-from contreg.report.wording import one_line
+from contreg.report.wording import one_line, p_value
 
 _FACTOR_ROWS, _RESPONSE_ROWS, _LARGEST, _SIDE_BY_SIDE = 8, 6, 5, 4
-_FORMATS = {"t": "{:.2f}".format, "p": lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"}
+_FORMATS = {"t": "{:.2f}".format, "p": p_value}
 
 
 class Summary:
@@ -75,14 +75,27 @@ class Summary:
         choice, sample, uncertainty = self._choice, self._sample, self._coefficients.uncertainty
         facts = choice.lines() | sample.lines() | {"Validation": choice.validation}
         facts |= uncertainty.lines() if uncertainty else {}
-        by_factor = choice.counts_factors and (len(choice.ncomps_tried) > 0 or not self._is_exact)
-        tables = [self._factor_table()] if by_factor else []
-        if len(sample.responses) > 1 or not by_factor:
+        tables = [self._factor_table()] if self._shows_factors else []
+        if self._shows_responses:
             tables.append(self._response_table())
-        if choice.ncomp:
-            tables.append(self._coefficient_table() if uncertainty else self._largest_table())
+        listed = self._coefficients.listed
+        if listed.any():
+            tables.append(self._coefficient_table())
+        if choice.ncomp and not listed[-len(sample.predictors) :].all():
+            tables.append(self._largest_table())
         title = one_line(f"{choice.title}: {sample.formula}")
         return render.Page(title, facts, tables, self._notes() + self._warnings)
+
+    @property
+    def _shows_factors(self) -> bool:
+        choice = self._choice
+        if choice.only_least_squares or not choice.counts_factors:
+            return False
+        return len(choice.ncomps_tried) > 0 or not self._is_exact
+
+    @property
+    def _shows_responses(self) -> bool:
+        return len(self._sample.responses) > 1 or not self._shows_factors
 
     @property
     def _is_exact(self) -> bool:
@@ -90,26 +103,41 @@ class Summary:
         return uncertainty is not None and uncertainty.least_squares
 
     def _notes(self) -> list[str]:
-        choice, notes = self._choice, []
-        baseline = "the mean" if self._sample.projection.intercept else "zero"
-        validated = self._errors.validated.mean(axis=1)
-        if not choice.ncomp and len(choice.ncomps_tried) > 1:
-            notes.append(f"Zero factors won: {baseline} predicts as well as any model.")
-        elif not choice.ncomp:
-            notes.append(f"With zero factors every slope is 0, and the prediction is {baseline}.")
-        elif validated[choice.ncomp] >= validated[0]:
-            notes.append(f"In cross-validation, {baseline} predicts as well as this model.")
-        if self._coefficients.uncertainty:
-            notes += self._coefficients.uncertainty.notes()
-        if self._is_exact and choice.searched:
+        coefficients, sample, notes = self._coefficients, self._sample, self._against_the_baseline()
+        if sample.projection.aside and self._shows_responses and self._choice.ncomp:
+            notes.append(f"Q² is the gain over {sample.baseline}.")
+        if coefficients.uncertainty and coefficients.listed.any():
+            notes += coefficients.uncertainty.notes(coefficients.listed)
+        if self._is_exact and self._choice.searched:
             notes.append("The p-values do not allow for the search that led to least squares.")
+        if self._choice.only_least_squares and not self._is_exact:
+            notes.append(
+                "The predictors can fit these rows exactly, so this is only the shortest of many "
+                "solutions, and nothing can be tested. Use fewer predictors, or cr()."
+            )
         return notes
+
+    def _against_the_baseline(self) -> list[str]:
+        """Say so if the factors do nothing."""
+        choice, baseline = self._choice, self._sample.baseline
+        validated = self._errors.validated.mean(axis=1)
+        if choice.ncomp:
+            if validated[choice.ncomp] < validated[0]:
+                return []
+            return [f"In cross-validation, {baseline} predicts as well as this model."]
+        if choice.only_least_squares:  # there was no predictor to shrink
+            return []
+        if len(choice.ncomps_tried) > 1:
+            return [f"Zero factors won: {baseline} predicts as well as any model."]
+        slope = "other slope" if self._sample.projection.aside else "slope"
+        return [f"With zero factors every {slope} is 0, and the prediction is {baseline}."]
 
     def _factor_table(self) -> Tabulation:
         errors, responses, ncomp = self._errors, self._sample.responses, self._choice.ncomp
         training, validated = errors.training.mean(axis=1), errors.validated.mean(axis=1)
         explained = 100 * np.array([errors.x_explained, _gain(training, errors.total.mean())])
-        explained[:, 0] = np.nan
+        # Without factors, only the terms that are set aside can explain any of the response.
+        explained[: 1 if self._sample.projection.aside else 2, 0] = np.nan
         rmse = np.sqrt([training, validated])
         name = responses[0] if len(responses) == 1 else "responses"
         columns = [
@@ -135,6 +163,8 @@ class Summary:
             Figures("training", np.sqrt(errors.training[ncomp]), group="RMSE"),
             Figures("CV", np.sqrt(errors.validated[ncomp]), group="RMSE"),
         ]
+        if self._choice.only_least_squares and not ncomp:  # the model is its own baseline
+            del columns[1]
         rows = range(len(responses))
         if len(rows) <= _RESPONSE_ROWS:
             return Tabulation({"response": responses}, columns, rows)
@@ -154,19 +184,23 @@ class Summary:
         labels = {"term": terms}
         if len(responses) > 1:
             labels = {"response": responses.repeat(len(terms)), "term": [*terms] * len(responses)}
-        return Tabulation(labels, columns, range(coefficients.values.size))
+        shown = np.flatnonzero(np.tile(coefficients.listed, len(responses))).tolist()
+        caption = "" if coefficients.listed.all() else "Unshrunk terms"
+        return Tabulation(labels, columns, shown, caption)
 
     def _largest_table(self) -> Tabulation:
-        """The slopes that matter most, in the order of the predictors."""
+        """Of the slopes that are not listed in full, those that matter most, in their order."""
         predictors, responses = self._sample.predictors, self._sample.responses
         standardised = self._coefficients.standardised
         slopes = self._coefficients.values[-len(predictors) :]
-        sizes = np.sum(standardised**2, axis=1)
-        rows = np.sort(np.argpartition(-sizes, min(_LARGEST, len(sizes)) - 1)[:_LARGEST])
+        others = np.flatnonzero(~self._coefficients.listed[-len(predictors) :])
+        sizes = np.sum(standardised[others] ** 2, axis=1)
+        rows = others[np.sort(np.argpartition(-sizes, min(_LARGEST, len(sizes)) - 1)[:_LARGEST])]
+        noun = "slopes" if len(others) == len(predictors) else "other slopes"
         columns = [Figures("coef", slopes[:, 0]), Figures("per SD", standardised[:, 0])]
-        caption = "Slopes"
+        caption = noun.capitalize()
         if len(rows) < len(sizes):
-            caption = f"The {len(rows)} largest of {len(sizes):,} slopes (per SD)"
+            caption = f"The {len(rows)} largest of {len(sizes):,} {noun} (per SD)"
         if len(responses) > 1:
             columns = [Figures(y, slopes[:, j]) for j, y in enumerate(responses[:_SIDE_BY_SIDE])]
             caption = caption.removesuffix(" (per SD)")

@@ -56,6 +56,7 @@ class Tabulation:
     shown: Sequence[int | None]  # the rows to show; None stands for those left out
     caption: str = ""
     chosen: int | None = None  # the row to mark
+    rule: int | None = None  # the row above which to draw a line
 
     def frame(self) -> pd.DataFrame:
         """All rows."""
@@ -66,6 +67,11 @@ class Tabulation:
         return pd.DataFrame(
             values, index if index.nlevels > 1 else index.get_level_values(0), pd.Index(names)
         )
+
+    @property
+    def ruled(self) -> int | None:
+        """The place of `rule` among the rows that are shown."""
+        return self.shown.index(self.rule) if self.rule and self.rule in self.shown else None
 
     def groups(self) -> list[tuple[str, int]]:
         """The upper headings, each with the number of columns under it; none if all are blank."""

@@ -56,3 +56,7 @@ def _collisions(short: dict[str, str]) -> list[list[str]]:
 def count(number: int, noun: str) -> str:
     """Such as "1 row" or "1,000 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,10 +14,12 @@ from contreg.formula import Design, ModelFrame
 from contreg.inference.anchor import Anchor, make_anchor
 from contreg.inference.band import Band, make_band, typical_variance
 from contreg.inference.crossfits import CrossFits
+from contreg.inference.hypotheses import FittedSpace
 from contreg.inference.identified import Standardised
 from contreg.inference.linearised import Linearised
 from contreg.inference.variability import around
 from contreg.results.labels import Labelled, by_response
+from contreg.results.origin import Origin
 from contreg.results.predictor import Equation, Targets, terms_of
 from contreg.validation.study import Study
 from contreg.validation.tuning import Tuning
@@ -31,7 +33,12 @@ class Analysis:
 
     frame: ModelFrame
     tuning: Tuning
+    origin: Origin
     notes: tuple[str, ...] = ()  # what was ambiguous in the data
+
+    def retuned(self, tuning: Tuning) -> Analysis:
+        """Another model of the same study."""
+        return replace(self, tuning=tuning, origin=replace(self.origin, request=tuning.request))
 
     @property
     def design(self) -> Design:
@@ -84,6 +91,10 @@ class Analysis:
     @cached_property
     def standardised(self) -> Standardised:
         return Standardised(self.problem)
+
+    @cached_property
+    def space(self) -> FittedSpace:
+        return FittedSpace(self.problem)
 
     @cached_property
     def band(self) -> Band:

@@ -8,13 +8,41 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from contreg.core.method import Method
 from contreg.core.methods import grids
+from contreg.core.methods.continuum import Continuum
+from contreg.core.methods.fixed_delta import FixedDelta, LeastSquaresRidge
+from contreg.core.methods.least_squares import LeastSquares
+from contreg.core.methods.power import Power
+from contreg.core.methods.ridge import Ridge
 from contreg.core.parameter import eta_of
+from contreg.inference import paired
+from contreg.results.holdout import squared_errors
 from contreg.results.labels import ReadOnly
 from contreg.results.result import Result
+from contreg.results.validation import CrossValidation
+from contreg.validation.request import UNSET, Counts, Request, make_request
+from contreg.validation.tuning import Tuning
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+# Each method, with the value of its parameter and its number of factors. None is searched.
+METHODS: dict[str, tuple[Method, float | None, int | None]] = {
+    "OLS": (LeastSquares(UNSET), 0.0, None),
+    "ridge": (Ridge(UNSET), None, 1),
+    "LSRR": (LeastSquaresRidge(UNSET), None, 1),
+    "CR": (Continuum(UNSET), None, None),
+    "CPR": (Power(UNSET), None, None),
+    "PLS": (Continuum(UNSET), 1.0, None),
+    "PCR": (Continuum(UNSET), np.inf, None),
+}
+_LEVEL = 0.05  # at which a model is called worse than the best
+
+
+def request_for(name: str, select: str) -> Request:
+    method, value, ncomp = METHODS[name]
+    return make_request(method, None, value, ncomp, select)
 
 
 class Comparison(ReadOnly):
@@ -39,7 +67,12 @@ class Comparison(ReadOnly):
 
     @property
     def _of_formulas(self) -> bool:
-        return "OLS" not in self._fits
+        return isinstance(next(iter(self._fits)), tuple)
+
+    @property
+    def _index(self) -> pd.Index:
+        names = ["formula", "method"] if self._of_formulas else ["method"]
+        return pd.Index(list(self._fits)).set_names(names)
 
     @cached_property
     def _table(self) -> pd.DataFrame:
@@ -47,9 +80,8 @@ class Comparison(ReadOnly):
         for fit in self._fits.values():
             rmsep, se, q2 = fit.cv.chosen
             rows.append([fit.gamma, fit.delta, fit.eta, fit.ncomp, rmsep, se, q2])
-        index = pd.Index(list(self._fits))
-        index.names = ["formula", "method"] if self._of_formulas else ["method"]
-        return pd.DataFrame(rows, index, ["gamma", "delta", "eta", "ncomp", "rmsep", "se", "q2"])
+        columns = ["gamma", "delta", "eta", "ncomp", "rmsep", "se", "q2"]
+        return pd.DataFrame(rows, self._index, columns)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -57,14 +89,70 @@ class Comparison(ReadOnly):
         return self._table.copy()
 
     @cached_property
+    def _paired(self) -> pd.DataFrame:
+        tunings = [fit.analysis.tuning for fit in self._fits.values()]
+        best = min(tunings, key=lambda tuning: paired.held_out_msep(tuning, tunings[0]))
+        excesses = [paired.held_out_excess(tuning, best) for tuning in tunings]
+        return _verdicts(excesses, tunings.index(best)).set_axis(self._index)
+
+    @property
+    def paired(self) -> pd.DataFrame:
+        """Whether each model is worse than the best, by a paired t test of the held-out errors.
+
+        ``msep_change`` is its excess over the best, with ``se`` and the two-sided ``pvalue``.
+        ``worse`` is whether that is below 0.05. The best model has no test.
+        """
+        return self._paired.copy()
+
+    @property
+    def params(self) -> pd.DataFrame:
+        """The coefficients, with a column for each model and, if there are several, response."""
+        columns = {key: fit.params for key, fit in self._fits.items()}
+        return pd.concat(columns, axis=1, sort=False, names=self._index.names)
+
+    def evaluate(self, test: Any) -> pd.DataFrame:
+        """Measure each model on a test set.
+
+        Parameters
+        ----------
+        test : DataFrame
+            Predictors and responses.
+
+        Returns
+        -------
+        DataFrame
+            A row for each model and, if there are several, response. It has the figures of
+            `Result.evaluate`, and ``pvalue`` and ``worse`` as in `paired`, against the model that
+            is best on the test rows that all of them can predict.
+        """
+        squares = np.array([squared_errors(fit, test) for fit in self._fits.values()])
+        squares = squares[:, ~np.isnan(squares).any(axis=(0, 2))]
+        if not squares.size:
+            raise ValueError("The test set has no row that all of the models can predict.")
+        figures = [pd.DataFrame(fit.evaluate(test)) for fit in self._fits.values()]
+        tables = {}
+        for response, losses in zip(figures[0], squares.transpose(2, 0, 1), strict=True):
+            best = int(losses.mean(axis=1).argmin())
+            verdicts = _verdicts([paired.excess_on_rows(own, losses[best]) for own in losses], best)
+            table = pd.DataFrame([own[response] for own in figures]).reset_index(drop=True)
+            tables[response] = table.join(verdicts[["pvalue", "worse"]]).set_axis(self._index)
+        return pd.concat(tables, names=["response"]) if len(tables) > 1 else tables[response]
+
+    @cached_property
     def _curves(self) -> pd.DataFrame:
         if self._of_formulas:
             raise ValueError("The curves belong to one formula. Call compare() with it alone.")
-        spectrum = self["OLS"].analysis.problem.rough_spectrum
+        analysis = next(iter(self._fits.values())).analysis
+        spectrum = analysis.problem.rough_spectrum
         near_zero = eta_of(grids.deltas(spectrum), spectrum.largest)
         etas = np.union1d(near_zero[near_zero < 0.2], np.arange(8, 41) / 40)
-        ridge = self["ridge"].at(eta=etas[etas <= 0.5]).cv.rmsep[1]
-        factors = self["CR"].at(eta=etas, ncomp=[1, 2, 3]).cv.rmsep.drop(columns=0)
+
+        def errors(method: Method, etas: np.ndarray, ncomp: Counts) -> pd.DataFrame:
+            tuning = Tuning(analysis.study, make_request(method, "eta", etas, ncomp, "min"))
+            return CrossValidation(tuning, analysis.frame).rmsep
+
+        ridge = errors(Ridge(UNSET), etas[etas <= 0.5], 1)[1]
+        factors = errors(FixedDelta(UNSET), etas, [1, 2, 3]).drop(columns=0)
         curves = factors.rename(columns="CR({})".format).rename_axis(columns=None)
         curves.insert(0, "ridge", ridge)
         return curves
@@ -77,18 +165,34 @@ class Comparison(ReadOnly):
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the curves, with least squares as a line and the best PLS and PCR marked.
 
-        For several formulas, draw each one's error under each method.
+        For several formulas, or without those three methods, draw each model's error.
         """
         from contreg.plots import rivals
 
         if self._of_formulas:
             return rivals.plot_formulas(self.table, ax)
-        return rivals.plot_curves(self.curves, self.table, ax)
+        if {"OLS", "PLS", "PCR"} <= self._fits.keys():
+            return rivals.plot_curves(self.curves, self.table, ax)
+        formula = next(iter(self._fits.values())).formula
+        return rivals.plot_formulas(pd.concat({formula: self.table}), ax)
+
+    @property
+    def _shown(self) -> pd.DataFrame:
+        pvalues, worse = self._paired["pvalue"], self._paired["worse"]
+        verdicts = np.select([pvalues.isna(), worse], ["best", "worse"], "")
+        return self._table.assign(p=pvalues.map("{:.3f}".format, "ignore"), paired=verdicts)
 
     def __repr__(self) -> str:
         description = next(iter(self._fits.values())).cv.description
-        table = self._table.to_string(float_format="{:.4g}".format, na_rep="-")
+        table = self._shown.to_string(float_format="{:.4g}".format, na_rep="-")
         return f"Methods compared on the same folds: {description}\n\n{table}"
 
     def _repr_html_(self) -> str:
-        return self._table.to_html(float_format="{:.4g}".format, na_rep="-")
+        return self._shown.to_html(float_format="{:.4g}".format, na_rep="-")
+
+
+def _verdicts(excesses: list[paired.Excess], best: int) -> pd.DataFrame:
+    rows = [[excess.mean, excess.se, excess.pvalue] for excess in excesses]
+    table = pd.DataFrame(rows, columns=["msep_change", "se", "pvalue"])
+    table.loc[best, ["se", "pvalue"]] = np.nan
+    return table.assign(worse=table["pvalue"] < _LEVEL)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from contreg.results import prediction
-from contreg.results.arguments import level_of
+from contreg.results import contributions, prediction
+from contreg.results.arguments import check_choice, level_of
 from contreg.results.labels import Labelled, ReadOnly, by_factor, by_response
 from contreg.results.prediction import Interval, IntervalMethod
 from contreg.results.predictor import Predictor, terms_of
+
+PredictionType = Literal["response", "terms"]
 
 
 class Model(ReadOnly):
@@ -60,6 +62,7 @@ class Model(ReadOnly):
         self,
         new: Any = None,
         *,
+        type: PredictionType = "response",
         interval: Interval | None = None,
         level: float | None = None,
         alpha: float | None = None,
@@ -72,6 +75,9 @@ class Model(ReadOnly):
         ----------
         new : DataFrame, dict or Series, optional
             By default, the rows of the fit. A row with a missing value gives NaN.
+        type : {"response", "terms"}
+            "terms" gives a column for each term of the formula, with what it adds to the
+            prediction, measured from its mean in the fit. ``attrs["constant"]`` has the rest.
         interval : {"prediction", "confidence"}, optional
             For a new response, or for the mean response.
         level, alpha : float
@@ -100,6 +106,11 @@ class Model(ReadOnly):
                fit    lower    upper
         0  78.4952  71.4722  85.5183
         """
+        check_choice("type", type, PredictionType)
+        if type == "terms" and interval is not None:
+            raise ValueError("type='terms' gives no intervals. Leave out interval, or type.")
+        if type == "terms":
+            return contributions.by_term(self._predictor, new)
         if interval is None:
             return prediction.predict(self._predictor, new)
         return prediction.predict_with_interval(
@@ -137,3 +148,8 @@ class Model(ReadOnly):
         ]
         formula = self.formula if len(self.formula) <= 60 else self.formula[:57] + "..."
         return f"<{equation.title}: {formula}; {', '.join(settings)}>"
+
+
+def predictor_of(model: Model) -> Predictor:
+    """The record behind a fitted or a loaded model."""
+    return model._predictor

@@ -3,35 +3,46 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from contreg.formula import capture
 from contreg.inference import importance, jacobian
-from contreg.results import diagnostics, reselection, saved, uncertainty
+from contreg.results import (
+    anova,
+    diagnostics,
+    fitting,
+    reselection,
+    saved,
+    significance,
+    uncertainty,
+)
 from contreg.results.analysis import RESAMPLES, Analysis
 from contreg.results.arguments import level_of
 from contreg.results.diagnostics import Collinearity
 from contreg.results.labels import Labelled, by_factor, by_response, in_columns, per_response, ratio
 from contreg.results.model import Model
 from contreg.results.reselection import NestedCV, PermutationTest
+from contreg.results.significance import WaldMethod
 from contreg.results.trace import Trace, make_trace
-from contreg.results.uncertainty import ErrorMethod, LimitMethod
+from contreg.results.uncertainty import ErrorMethod, ErrorSource, LimitMethod
 from contreg.results.validation import CrossValidation
 from contreg.validation.request import Counts, Grid
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from statsmodels.stats.contrast import ContrastResults
 
     from contreg.report.summary import Summary
 
 Kind = Literal[
     "overview", "validation", "surface", "coefficients", "prediction", "residuals", "qq", "scores",
     "loadings", "biplot", "correlation", "vip", "shrinkage", "outliers", "trace", "delta",
+    "effects",
 ]  # fmt: skip
 
 
@@ -93,6 +104,11 @@ class Result(Model):
         fit = self.analysis.fit
         return self._for_each_response(1 - ratio(fit.residual_squares, fit.problem.y_variation))
 
+    @property
+    def rsquared_adj(self) -> float | pd.Series:
+        """`rsquared`, adjusted for the effective degrees of freedom."""
+        return self._for_each_response(self.analysis.linear.adjusted_rsquared)
+
     # The factors
 
     @property
@@ -131,6 +147,27 @@ class Result(Model):
         """The cross-validation: `rmsep`, `msep`, `press`, `q2`, `predictions` and `folds`."""
         return CrossValidation(self.analysis.tuning, self.analysis.frame)
 
+    def update(self, formula: str | None = None, data: Any = None, **changes: Any) -> Result:
+        """Make the call again with some changes. What it searched is searched anew.
+
+        Parameters
+        ----------
+        formula : str, optional
+            As in R, a `.` stands for that side of this fit's formula: ". ~ . + x - z".
+        data : DataFrame or dict, optional
+            By default the same object, as it is now. A fit that was pickled needs it given.
+        **changes
+            Any keyword of the fitting function, such as ``ncomp``, ``subset`` or ``cv``.
+
+        Examples
+        --------
+        >>> from contreg import datasets, ols
+        >>> ols("y ~ x1", datasets.load("hald")).update("log(.) ~ . + x2").formula
+        'log(y) ~ x1 + x2'
+        """
+        scope = capture(changes.get("env"), 1)
+        return Result(fitting.update(self.analysis, formula, data, changes, scope))
+
     def at(
         self,
         gamma: Grid = None,
@@ -158,7 +195,7 @@ class Result(Model):
         [85.402, 1.272, 0.282, -0.132, -0.383]
         """
         settings = {"gamma": gamma, "delta": delta, "eta": eta, **setting}
-        return Result(replace(self.analysis, tuning=self.analysis.tuning.at(settings, ncomp)))
+        return Result(self.analysis.retuned(self.analysis.tuning.at(settings, ncomp)))
 
     def trace(self, along: str | None = None) -> Trace:
         """The slopes along gamma or delta, with this number of factors. For ridge, its trace.
@@ -272,7 +309,9 @@ class Result(Model):
         """Two-sided p-values of `tvalues`. For least squares only."""
         return self.analysis.by_term(uncertainty.p_values(self.analysis))
 
-    def std_errors(self, method: ErrorMethod = "linear", resamples: int = RESAMPLES) -> Labelled:
+    def std_errors(
+        self, method: ErrorMethod = "linear", resamples: int = RESAMPLES, *, lags: int | None = None
+    ) -> Labelled:
         """The standard errors of `params`, with gamma and the number of factors held fixed.
 
         For a shrunken fit they describe the variability of a biased estimator, not its distance
@@ -281,12 +320,17 @@ class Result(Model):
 
         Parameters
         ----------
-        method : {"linear", "jackknife", "bootstrap"}
+        method : {"linear", "hc3", "hac", "jackknife", "bootstrap"}
             "linear" treats the fit as linear in the response, and is exact at least squares.
-            The others leave out, or draw, rows or whole groups, and allow for unequal variances.
+            The others allow for unequal variances. "hc3" is the sandwich estimate, and "hac" is
+            Newey and West's, for rows in the order of time; neither looks at `groups`. The last
+            two leave out, or draw, rows or whole groups.
         resamples : int
             The number of bootstrap draws, which follow the model's seed. With more rows than
             this, the jackknife leaves out this many random parts in turn.
+        lags : int, optional
+            For "hac", how many rows apart the noise may be correlated. By default, the whole part
+            of 4 (n / 100)^(2/9).
 
         Examples
         --------
@@ -295,19 +339,20 @@ class Result(Model):
         >>> fit.std_errors().round(3).tolist()
         [70.071, 0.745, 0.724, 0.755, 0.709]
         """
-        return self.analysis.by_term(uncertainty.std_errors(self.analysis, method, resamples))
+        spread = ErrorSource(method, resamples, lags).spread(self.analysis.linear)
+        return self.analysis.by_term(uncertainty.std_errors(self.analysis, spread))
 
     def cov_params(
-        self, method: ErrorMethod = "linear", resamples: int = RESAMPLES
+        self, method: ErrorMethod = "linear", resamples: int = RESAMPLES, *, lags: int | None = None
     ) -> pd.DataFrame:
         """The covariance matrix of `params`; for several responses, by (response, term).
 
         Parameters
         ----------
-        method, resamples
+        method, resamples, lags
             As for `std_errors`.
         """
-        return uncertainty.covariance(self.analysis, method, resamples)
+        return uncertainty.covariance(self.analysis, ErrorSource(method, resamples, lags))
 
     def conf_int(
         self,
@@ -318,6 +363,7 @@ class Result(Model):
         *,
         level: float | None = None,
         alpha: float | None = None,
+        lags: int | None = None,
     ) -> pd.DataFrame:
         """Intervals that cover the true parameters, by default with 95% confidence.
 
@@ -325,12 +371,12 @@ class Result(Model):
         ----------
         share : float
             `alpha`, by position as in statsmodels. It may be at most one half.
-        method : {"calibrated", "linear", "jackknife", "bootstrap"}
+        method : {"calibrated", "linear", "hc3", "hac", "jackknife", "bootstrap"}
             "calibrated" allows for the bias of shrinking. It gives the interval of least squares,
             stretched to take in the estimate. Where least squares determines none, it rests on a
             normal prior for the standardised slopes. The others describe the variability of the
             estimator alone, as `std_errors` does: by Student's t, or the bootstrap's percentiles.
-        resamples : int
+        resamples, lags : int
             As for `std_errors`.
         level, alpha : float
             The confidence level, or one minus it.
@@ -342,11 +388,127 @@ class Result(Model):
         """
         analysis = self.analysis
         lower, upper = uncertainty.limits(
-            analysis, level_of(level, alpha, share), method, resamples
+            analysis, level_of(level, alpha, share), method, resamples, lags
         )
         return in_columns(
             {"lower": lower, "upper": upper}, analysis.terms, analysis.design.responses
         )
+
+    # Tests
+
+    @property
+    def fvalue(self) -> float | pd.Series:
+        """The F statistic of all slopes together. For least squares only."""
+        return self._for_each_response(significance.overall_f(self.analysis)[0])
+
+    @property
+    def f_pvalue(self) -> float | pd.Series:
+        """The p-value of `fvalue`."""
+        return self._for_each_response(significance.overall_f(self.analysis)[1])
+
+    def anova(
+        self,
+        other: Result | None = None,
+        *,
+        typ: Literal[1, 2] | None = None,
+        method: WaldMethod = "linear",
+        lags: int | None = None,
+    ) -> pd.DataFrame:
+        """Whether each term matters: by F tests at least squares, and else by held-out error.
+
+        Parameters
+        ----------
+        other : Result, optional
+            Compare with this fit of the same rows, in place of testing the terms.
+        typ : {1, 2}, optional
+            For F tests. 1, the default, adds the terms in turn, as R's anova does. 2 tests each
+            after all the terms that do not contain it.
+        method : {"linear", "hc3", "hac"}
+        lags : int, optional
+            For F tests, as for `std_errors`. With these or with `groups` they are Wald tests;
+            the latter have one degree of freedom fewer than groups, shown as ``df_denom``.
+
+        Returns
+        -------
+        DataFrame
+            At least squares, ``df``, ``sum_sq``, ``mean_sq``, ``F`` and ``PR(>F)``. For any other
+            fit, the ``rmsep`` on the same folds without each term and the interactions that
+            contain it, the ``msep_change`` from the whole model, and the paired ``se`` of that.
+            What the fit searched is searched again for each, and taken at its minimum.
+
+        Examples
+        --------
+        >>> from contreg import datasets, ols, pls
+        >>> hald = datasets.load("hald")
+        >>> ols("y ~ x1 + x2", hald).anova().round(2)
+                    df   sum_sq  mean_sq       F  PR(>F)
+        term
+        x1         1.0  1450.08  1450.08  250.43     0.0
+        x2         1.0  1207.78  1207.78  208.58     0.0
+        Residual  10.0    57.90     5.79     NaN     NaN
+        >>> pls("y ~ .", hald, ncomp=2).anova().columns.tolist()
+        ['rmsep', 'msep_change', 'se']
+        """
+        if other is not None and not isinstance(other, Result):
+            raise TypeError(f"other={other!r:.60} is not a fit. Give one, or name typ=.")
+        rival = None if other is None else other.analysis
+        return anova.anova(self.analysis, rival, typ, method, lags)
+
+    def t_test(
+        self,
+        hypothesis: Any,
+        method: WaldMethod = "linear",
+        *,
+        lags: int | None = None,
+        response: str | None = None,
+    ) -> ContrastResults:
+        """Test linear contrasts of `params`, each by itself. For least squares only.
+
+        Parameters
+        ----------
+        hypothesis : str, array or (array, array)
+            Equations such as "x1 = x2, x3 = 1"; or a matrix R for R @ params = 0; or (R, r).
+        method : {"linear", "hc3", "hac"}
+        lags : int, optional
+            As for `std_errors`.
+        response : str, optional
+            Needed if there are several.
+
+        Returns
+        -------
+        statsmodels' ContrastResults
+            With ``effect``, ``sd``, ``tvalue``, ``pvalue``, ``conf_int()`` and ``summary_frame()``.
+
+        Examples
+        --------
+        >>> from contreg import datasets, ols
+        >>> test = ols("y ~ .", datasets.load("hald")).t_test("x1 = x2")
+        >>> test.effect.round(3).tolist(), test.sd.round(3).tolist()
+        ([1.041], [0.231])
+        """
+        return significance.t_test(self.analysis, hypothesis, method, lags, response)
+
+    def f_test(
+        self,
+        hypothesis: Any,
+        method: WaldMethod = "linear",
+        *,
+        lags: int | None = None,
+        response: str | None = None,
+    ) -> ContrastResults:
+        """Test linear contrasts of `params`, all together. For least squares only.
+
+        Parameters
+        ----------
+        hypothesis, method, lags, response
+            As for `t_test`.
+
+        Returns
+        -------
+        statsmodels' ContrastResults
+            With ``fvalue``, ``pvalue``, ``df_num`` and ``df_denom``.
+        """
+        return significance.f_test(self.analysis, hypothesis, method, lags, response)
 
     # Variables and rows
 
@@ -423,14 +585,25 @@ class Result(Model):
 
     # Showing and saving
 
-    def summary(self, max_terms: int = 21) -> Summary:
+    def summary(
+        self,
+        max_terms: int | None = None,
+        *,
+        method: ErrorMethod = "linear",
+        resamples: int = RESAMPLES,
+        lags: int | None = None,
+    ) -> Summary:
         """What was fitted, how it was chosen and how well it predicts, on one screen.
 
         Parameters
         ----------
-        max_terms : int
+        max_terms : int, optional
             Up to this many coefficients are all listed, with standard errors and intervals, and
-            at least squares with t and p. Of more, only the largest slopes are listed.
+            at least squares with t and p. Of more, only the unshrunk terms and the largest slopes
+            are listed. By default 21, and 100 for `ols` or when `method` is given.
+        method, resamples, lags
+            Where the errors, tests and intervals come from, as for `std_errors`. The intervals of
+            a shrunken fit still allow for its bias.
 
         Returns
         -------
@@ -447,9 +620,9 @@ class Result(Model):
         """
         from contreg.report.gathering import summarise
 
-        if not isinstance(max_terms, int | np.integer):
+        if not isinstance(max_terms, int | np.integer | None):
             raise TypeError(f"max_terms={max_terms!r} is not a whole number, such as 50.")
-        return summarise(self.analysis, max_terms)
+        return summarise(self.analysis, max_terms, ErrorSource(method, resamples, lags))
 
     def plot(
         self,
@@ -461,7 +634,8 @@ class Result(Model):
         color: Any = None,
         bands: bool | None = None,
         standardize: bool | None = None,
-        along: str | None = None,
+        along: Literal["df", "ncomp"] | None = None,
+        term: str | None = None,
     ) -> Axes | Figure:
         """Draw an overview of the fit, or one kind of plot. Nothing calls ``show``.
 
@@ -482,6 +656,7 @@ class Result(Model):
             - "outliers": each row's Q against its T², with their limits
             - "trace": the slopes along gamma or delta, broken at jumps
             - "delta": each factor's delta against gamma, broken at jumps
+            - "effects": each term against its variable, with partial residuals
         ax : matplotlib Axes, optional
             Where to draw one kind. By default, a new figure.
         response : str, optional
@@ -500,10 +675,12 @@ class Result(Model):
             predictor, or in the data's units. By default, per SD if the fit was scaled.
         along : {"df", "ncomp"}, optional
             Draw "trace" against the effective degrees of freedom, or the number of factors.
+        term : str, optional
+            The one term, or its variable, that "effects" shows. By default each has a panel.
 
         Returns
         -------
-        Axes, or the Figure for the overview
+        Axes, or the Figure for the overview and for all effects
 
         Examples
         --------
@@ -515,9 +692,8 @@ class Result(Model):
         """
         from contreg.plots import kinds
 
-        return kinds.plot(
-            self, kind, ax, kinds.PlotOptions(response, factors, color, bands, standardize, along)
-        )
+        options = kinds.PlotOptions(response, factors, color, bands, standardize, along, term)
+        return kinds.plot(self, kind, ax, options)
 
     def save(self, path: str | os.PathLike[str], *, intervals: bool = True) -> None:
         """Write a model that predicts without its training data; `contreg.load` reads it.
