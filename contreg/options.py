@@ -60,10 +60,11 @@ class Options:
         Rows of a group, such as replicates, stay in one fold, and errors are cluster-robust.
     select : {"auto", "one-se", "one-se-delta", "min", "gcv", "hkb", "lw"}
         "one-se" takes the fewest factors whose MSEP is within one standard error of the overall
-        minimum, then the best value for that number. "auto" does so on a grid; on one curve it
-        allows half a standard error of the paired difference. Under both, zero factors win only
-        at the minimum. "one-se-delta" takes the largest delta within one standard error, and "min"
-        the minimum. Ridge also has generalised cross-validation, and the formulas of Hoerl,
+        minimum, then the best value for that number. "auto" suits the margin to the search: half
+        a standard error of the paired difference on one curve, two standard errors on the default
+        grid of `cr` for one response, and one on other grids. Under both rules, zero factors win
+        only at the minimum. "one-se-delta" takes the largest delta within one standard error, and
+        "min" the minimum. Ridge also has generalised cross-validation, and the formulas of Hoerl,
         Kennard and Baldwin and of Lawless and Wang.
     weights : column name, expression or array, optional
         For the slopes, weight 2 is a repeated row and 0 an absent one.

@@ -12,6 +12,7 @@ from sklearn.model_selection import KFold
 from cases import DATA, FORMULAS, gap
 from contreg import compare, cpr, cr, folds, lsrr, pcr, pls, ridge
 from contreg.core import spectrum
+from contreg.formula import design
 from contreg.options import Common
 
 HALD, GASOLINE = DATA["hald"], DATA["gasoline"]
@@ -175,3 +176,22 @@ def test_heavy_libraries_wait_until_they_are_used():
         "print(*{'matplotlib', 'statsmodels', 'sklearn', 'tqdm', 'scipy.stats'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+@pytest.mark.parametrize("right", [".", "x0 * x1 + log(x2 + 9)"])
+@pytest.mark.parametrize("change", ["none", "gap", "float32", "mean"])
+def test_many_rows_are_predicted_in_pieces_or_in_place(monkeypatch, right, change):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(3000, 5)), columns=["y", "x0", "x1", "x2", "x3"])
+    data = {
+        "none": data,
+        "gap": data.assign(x1=data.x1.where(data.index != 77)),
+        "float32": data.astype("float32"),
+        "mean": data.assign(x3=data.x3 + 1e12),
+    }[change]
+    fit = pls(f"y ~ {right}", data, 2)
+    whole = fit.predict(data, interval="confidence")["fit"]
+    monkeypatch.setattr(design, "_PIECE", 1000)
+    np.testing.assert_allclose(fit.predict(data), whole, rtol=0, atol=1e-13)
+    with pytest.raises(ValueError, match="'x0' is infinite in row 2500"):
+        fit.predict(data.assign(x0=data.x0.where(data.index != 2500, np.inf)))

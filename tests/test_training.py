@@ -186,3 +186,14 @@ def test_scale_y_is_the_fit_to_standardised_responses(name, p):
 @pytest.mark.parametrize("function", [cr, pls, contreg.compare])
 def test_the_annotations_can_be_read(function):
     assert typing.get_type_hints(function)["return"] in (contreg.Result, contreg.Comparison)
+
+
+@pytest.mark.parametrize("method", [cr, pls, contreg.ridge])
+def test_with_scale_y_no_unit_of_a_response_matters(method):
+    X, Y = spread(np.random.default_rng(0), 30, 6, 3)
+    fit, other = (method(*framed(X, Y * unit), scale_y=True) for unit in (1, [1e4, 1, 1e-3]))
+    assert gap(other.params / [1e4, 1, 1e-3], fit.params) < 1e-6
+    assert gap(other.cv.rmsep, fit.cv.rmsep) < 1e-6
+    assert gap(other.cv["y0"].rmsep, 1e4 * fit.cv["y0"].rmsep) < 1e-6
+    np.testing.assert_allclose(other.summary().factors, fit.summary().factors, rtol=1e-6)
+    assert other.nested_cv(3).rmsep == pytest.approx(fit.nested_cv(3).rmsep)

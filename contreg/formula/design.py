@@ -27,6 +27,8 @@ from contreg.formula.rowwise import floats, rows_of
 from contreg.formula.table import Table, read
 from contreg.formula.tree import Columns, Node, columns_in
 
+_PIECE = 1 << 22  # Cells of a design that are held at a time while predicting.
+
 
 @dataclass(frozen=True, eq=False)
 class Source:
@@ -91,6 +93,11 @@ class Layout:
         factors = [column] if self.products is None else self.products[column].tolist()
         places = [(bisect_right(self._starts, f) - 1, f) for f in factors if f >= 0]
         return tuple(self.sources[i].ingredient(f - self._starts[i]) for i, f in places)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the matrix is only numeric columns of the data, as they stand."""
+        return self.products is None and all(isinstance(s.node, Columns) for s in self.sources)
 
     def build(self, table: Table, values: Sequence[Any] | None = None) -> np.ndarray:
         """Make a fresh matrix from complete rows. `values` has what is already computed."""
@@ -214,6 +221,23 @@ class Design:
         """
         table = self._read(new, self.right.columns)
         return self.right.replay(table), table.index
+
+    def times(self, new: Any, mean: np.ndarray, slopes: np.ndarray) -> tuple[np.ndarray, pd.Index]:
+        """Return (`matrix` - mean) @ slopes (m, q) and the index, without holding that matrix."""
+        table, layout = self._read(new, self.right.columns), self.right
+        if layout.is_plain and len(table) * layout.width > _PIECE:
+            product, constant = table.times(table.locate(layout.columns), slopes), mean @ slopes
+            # Gaps and infinities need the usual checks, and large means would cancel digits.
+            if product is not None and np.isfinite(product.sum()):
+                product -= constant
+                if np.all(np.abs(mean) @ np.abs(slopes) <= 1e4 * np.ptp(product[:1000], axis=0)):
+                    return product, table.index
+        parts = []
+        for piece in table.pieces(max(_PIECE // layout.width, 1)):
+            X = layout.replay(piece)
+            X -= mean
+            parts.append(X @ slopes)
+        return np.concatenate(parts), table.index
 
     def response(self, new: Any) -> np.ndarray:
         """Return the (m, q) responses of new rows, each NaN where it is missing."""

@@ -68,6 +68,15 @@ class Table:
         view.rows, view._cleaned = self.selected[keep], {}
         return view
 
+    def pieces(self, size: int) -> Iterator["Table"]:
+        """Cut the view into views of at most this many rows."""
+        for start in range(0, max(len(self), 1), size):
+            view = copy(self)
+            if len(self) > size:
+                rows = np.arange(start, min(start + size, len(self)))
+                view.rows, view._cleaned = rows if self.rows is None else self.rows[rows], {}
+            yield view
+
     def all_rows(self) -> "Table":
         """Widen the view to the whole of the data."""
         view = copy(self)
@@ -193,6 +202,16 @@ class Table:
             out.T[columns, rows] = tile
         return out
 
+    def times(self, positions: np.ndarray, matrix: np.ndarray) -> np.ndarray | None:
+        """Multiply columns by a matrix (columns, q) where they lie. None if they are not floats."""
+        product = np.zeros((matrix.shape[1], len(self)))
+        with np.errstate(all="ignore"):
+            for columns, rows, tile in self._tiles(positions):
+                if type(tile) is not np.ndarray or (tile.dtype != float and len(tile) > 1):
+                    return None
+                product[:, rows] += matrix[columns].T @ tile
+        return product.T
+
     def gaps(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return masks of the rows with a missing value, and of those with an infinite one."""
         missing, infinite = np.zeros((2, len(self)), dtype=bool)
@@ -269,7 +288,12 @@ class Table:
             step = _TILE // len(tile) + 1
             for first in range(0, len(self.rows), step):
                 rows = slice(first, first + step)
-                yield columns, rows, tile[:, self.rows[rows]]
+                yield columns, rows, tile[:, _as_slice(self.rows[rows])]
+
+
+def _as_slice(rows: np.ndarray) -> np.ndarray | slice:
+    """Rising positions without a gap need no copy."""
+    return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] + 1 == len(rows) else rows
 
 
 def _channel(name: str) -> tuple[str, str, str] | None:

@@ -39,7 +39,7 @@ class Linearised:
     @cached_property
     def is_least_squares(self) -> bool:
         """Whether the fit is least squares, with residuals to spare."""
-        return spare_rows(self.tuning.study) > 0 and self.tuning.fit.is_projection
+        return self.tuning.fit.is_projection and spare_rows(self.tuning.study) > 0
 
     @cached_property
     def least_squares(self) -> Linearised | None:

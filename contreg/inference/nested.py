@@ -45,7 +45,7 @@ def nested(tuning: Tuning, outer: Splits) -> Nested:
         train, test = outer.train(fold), outer.test(fold)
         trainer, training = study.trainer.within(train)
         part = _study_of(study, trainer, train)
-        inner = Tuning(part.for_a_search(), _within_reach(tuning.request, part.problem))
+        inner = Tuning(part.for_a_search(), within_reach(tuning.request, part.problem))
         errors.append(Y[test] - training.predict(inner.fit.slopes, test))
         baseline.append(Y[test] - training.predict(0 * inner.fit.slopes, test))
         values.append(inner.labels[inner.choice[0]])
@@ -81,7 +81,7 @@ def _scheme_of(study: Study, rows: np.ndarray, units: int) -> Scheme:
     return Pairs(usable)
 
 
-def _within_reach(request: Request, problem: Problem) -> Request:
+def within_reach(request: Request, problem: Problem) -> Request:
     """Fewer rows may have a lower rank or a larger eigenvalue. Take the limit, as a fold does."""
     if request.ncomp is not None and np.min(request.ncomp) > problem.rough_spectrum.rank:
         request = replace(request, ncomp=problem.rough_spectrum.rank)

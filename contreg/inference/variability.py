@@ -80,26 +80,35 @@ class Independent(Variability):
 
     @cached_property
     def _noise_root(self) -> np.ndarray:
-        """(q, q) an R with R'R = noise, whatever the responses' units and the rank."""
-        size = np.sqrt(np.diag(self.noise))
-        unit = np.where(size > 0, size, 1.0)
-        values, vectors = np.linalg.eigh(self.noise / np.outer(unit, unit))
-        return (vectors * np.sqrt(np.maximum(values, 0))).T * size
+        return _square_root(self.noise)
 
     def effects(self, response: int) -> np.ndarray:
         own = self._noise_root[:, [response]]
-        if len(self.jacobian) == 1:
-            on_axes = np.kron(own, self.jacobian[0, 0])
-        else:
-            on_axes = np.concatenate(np.tensordot(self._noise_root, self.jacobian[response], 1))
+        joint = len(self.jacobian) > 1
+        on_axes = self._joint_effects(response) if joint else np.kron(own, self.jacobian[0, 0])
         return block_diag(np.kron(own, np.eye(self.problem.projected)), on_axes)
 
-    def _root(self, response: int) -> np.ndarray:
-        if len(self.jacobian) > 1:
-            return super()._root(response)
-        # Where each response is fitted by itself, only its own noise matters.
+    def _joint_effects(self, response: int) -> np.ndarray:
+        """(q r, r) on the axes."""
+        jacobian = self.jacobian[response]
+        return np.tensordot(self._noise_root, jacobian, 1).reshape(-1, jacobian.shape[2])
+
+    def root(self, response: int) -> np.ndarray:
         size = np.sqrt(self.noise[response, response])
-        return size * block_diag(np.eye(self.problem.projected), self.jacobian[0, 0])
+        if len(self.jacobian) == 1:  # each response is fitted by itself, with its own noise
+            on_axes = size * self.jacobian[0, 0]
+        else:
+            effects = self._joint_effects(response)
+            on_axes = _square_root(effects.T @ effects)
+        return block_diag(size * np.eye(self.problem.projected), on_axes)
+
+
+def _square_root(covariance: np.ndarray) -> np.ndarray:
+    """An R whose R'R is this matrix, whatever its rank and the units of its variables."""
+    size = np.sqrt(np.diag(covariance))
+    unit = np.where(size > 0, size, 1.0)
+    values, vectors = np.linalg.eigh(covariance / np.outer(unit, unit))
+    return (vectors * np.sqrt(np.maximum(values, 0))).T * size
 
 
 @dataclass(frozen=True, eq=False)

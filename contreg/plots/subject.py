@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from contreg.core.rounding import EPS
-from contreg.formula.expression import Columns
+from contreg.formula.tree import Columns
 from contreg.plots.canvas import plain
 from contreg.plots.scales import PredictorScale
 from contreg.report import gathering

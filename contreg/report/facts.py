@@ -30,6 +30,7 @@ class Choice:
     counts_factors: bool  # whether the method can have more than one
     ncomps_tried: np.ndarray  # empty if the number was given
     judge: str  # what chose the value
+    by_formula: bool  # whether that worked it out, with no search
     minimum: tuple[int, float]  # the number of factors at the lowest RMSEP, and that RMSEP
     margin: str  # how far above that the rule allowed, in words
     limit: float | None  # the same as an RMSEP, if it is one for all models
@@ -64,6 +65,8 @@ class Choice:
         if self.values_tried and not self.ncomp:
             return f"immaterial without factors ({self.values_tried} values tried)"
         how = f"best of {self.values_tried} by {self.judge}" if self.values_tried else ""
+        if self.by_formula:
+            how = f"by the {self.judge} formula"
         remarks = "; ".join(filter(None, [self.special_case, how])) or "given"
         return f"{self.value:.4g} ({remarks})"
 
@@ -133,7 +136,10 @@ class DataFacts:
         scaling, done = self.scaling, "not scaled"
         if scaling.scales:
             done = "scaled in each fold" if scaling.anew else "scaled once"
-        return f"{done} ({scaling.reason})" if scaling.reason else done
+        done = f"{done} ({scaling.reason})" if scaling.reason else done
+        if scaling.responses and len(self.responses) > 1:
+            done += "; responses scaled, so pooled errors are in SDs"
+        return done
 
 
 @dataclass(frozen=True)
@@ -141,6 +147,7 @@ class Errors:
     """How the fit improves over 0 ... K factors, where K may lie past the model's own number."""
 
     x_explained: np.ndarray  # (K + 1,) cumulative share
+    shares: np.ndarray  # (q,) what each response's squared errors count for when they are pooled
     total: np.ndarray  # (q,) the mean squares that R² is a share of
     training: np.ndarray  # (K + 1, q) mean squared errors
     validated: np.ndarray  # (K + 1, q)

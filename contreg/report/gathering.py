@@ -78,7 +78,8 @@ def choice_of(tuning: Tuning, fit: Fit) -> Choice:
         ncomp=chosen.ncomp,
         counts_factors=method.max_ncomp(tuning.problem.q) > 1,
         ncomps_tried=tuning.ncomps if request.searches_ncomp else np.empty(0, int),
-        judge=request.select.upper() if request.select in method.own_rules else "cross-validation",
+        judge="cross-validation" if request.select in selection.RULES else request.select.upper(),
+        by_formula=request.select in method.own_formulas,
         minimum=(lowest[1], np.sqrt(errors[lowest])),
         margin=chosen.margin,
         limit=None if chosen.limit is None else np.sqrt(chosen.limit),
@@ -122,6 +123,7 @@ def _errors(tuning: Tuning, fit: Fit) -> Errors:
     left = np.vstack([of_y, fit.residual_squares])[::-1].cumsum(axis=0)[::-1]
     return Errors(
         x_explained=ratio(np.append(0, of_x.cumsum()), problem.x_squares.sum()),
+        shares=problem.pool(np.eye(problem.q)),
         total=problem.y_variation / problem.mass,
         training=np.maximum(left, 0) / problem.mass,
         validated=tuning.surface.msep[_shown_row(tuning), : len(left)],

@@ -120,7 +120,7 @@ class Summary:
     def _against_the_baseline(self) -> list[str]:
         """Say so if the factors do nothing."""
         choice, baseline = self._choice, self._sample.baseline
-        validated = self._errors.validated.mean(axis=1)
+        validated = self._errors.validated @ self._errors.shares
         if choice.ncomp:
             if validated[choice.ncomp] < validated[0]:
                 return []
@@ -134,8 +134,10 @@ class Summary:
 
     def _factor_table(self) -> Tabulation:
         errors, responses, ncomp = self._errors, self._sample.responses, self._choice.ncomp
-        training, validated = errors.training.mean(axis=1), errors.validated.mean(axis=1)
-        explained = 100 * np.array([errors.x_explained, _gain(training, errors.total.mean())])
+        training, validated = errors.training @ errors.shares, errors.validated @ errors.shares
+        explained = 100 * np.array(
+            [errors.x_explained, _gain(training, errors.total @ errors.shares)]
+        )
         # Without factors, only the terms that are set aside can explain any of the response.
         explained[: 1 if self._sample.projection.aside else 2, 0] = np.nan
         rmse = np.sqrt([training, validated])

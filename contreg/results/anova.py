@@ -12,7 +12,7 @@ from contreg.core.methods.least_squares import LeastSquares
 from contreg.formula import ModelTerm
 from contreg.inference import hypotheses, paired
 from contreg.inference.hypotheses import Departure
-from contreg.inference.nested import _within_reach
+from contreg.inference.nested import within_reach
 from contreg.inference.variability import Variability
 from contreg.progress import track
 from contreg.results.analysis import Analysis
@@ -145,7 +145,7 @@ def _dropping_terms(analysis: Analysis) -> pd.DataFrame:
     for term in track(terms, len(terms), "Dropping terms", study.progress):
         dropped = [other.label for other in _with_those_containing(term, terms)]
         smaller = study_without(study, analysis.frame, dropped)
-        own = _within_reach(request, smaller.problem) if smaller.problem.max_rank else _NO_FACTORS
+        own = within_reach(request, smaller.problem) if smaller.problem.max_rank else _NO_FACTORS
         rows.append(_held_out(Tuning(smaller, own), whole))
     labels = pd.Index(["<none>", *(term.label for term in terms)], name="dropped")
     return pd.DataFrame(rows, labels, _OF_HELD_OUT)

@@ -32,9 +32,18 @@ def _values(predictor: Predictor, targets: Targets) -> np.ndarray:
     return targets.centred @ predictor.equation.slopes + predictor.equation.y_mean
 
 
+def _predictions(predictor: Predictor, new: Any) -> tuple[np.ndarray, pd.Index]:
+    """(m, q) and the rows' index, in bounded memory."""
+    if new is None:
+        targets = predictor.own_rows()
+        return _values(predictor, targets), targets.index
+    equation = predictor.equation
+    values, index = predictor.design.times(new, equation.x_mean, equation.slopes)
+    return values + equation.y_mean, index
+
+
 def predict(predictor: Predictor, new: Any) -> Labelled:
-    targets = targets_of(predictor, new)
-    return by_response(_values(predictor, targets), targets.index, predictor.design.responses)
+    return by_response(*_predictions(predictor, new), predictor.design.responses)
 
 
 def predict_with_interval(
@@ -88,7 +97,7 @@ def _weights(predictor: Predictor, targets: Targets, given: Any) -> np.ndarray:
 
 def evaluate(predictor: Predictor, test: Any) -> Labelled:
     observed = predictor.design.response(test)
-    predicted = _values(predictor, targets_of(predictor, test))
+    predicted = _predictions(predictor, test)[0]
     complete = ~np.isnan(observed + predicted).any(axis=1)
     if not complete.any():
         raise ValueError("The test set has no row with all predictors and responses present.")

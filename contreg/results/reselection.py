@@ -97,8 +97,8 @@ def nested_cv(analysis: Analysis, cv: Any) -> NestedCV:
     if parameter.numeric:
         choices.insert(0, parameter.name, found.values)
     return NestedCV(
-        rmsep=float(np.sqrt(msep.mean())),
-        q2=float(1 - ratio(msep.sum(), baseline.sum())),
+        rmsep=float(np.sqrt(problem.pool(msep))),
+        q2=float(1 - ratio(problem.pool(msep), problem.pool(baseline))),
         rmsep_by_response=per_response(np.sqrt(msep), analysis.design.responses),
         cv_rmsep=float(np.sqrt(tuning.surface.pooled[tuning.choice])),
         predictions=analysis.by_row(problem.observed - errors.to_numpy()),

@@ -41,7 +41,13 @@ class CrossValidation(ReadOnly):
 
     @property
     def _msep(self) -> np.ndarray:
-        return self._tuning.surface.msep[:, :, self._chosen].mean(axis=2)
+        return self._pool(self._tuning.surface.msep)
+
+    def _pool(self, squares: np.ndarray) -> np.ndarray:
+        """Of squared errors (..., q), one response's in its own units, or all as they are judged."""
+        if len(self._chosen) == 1:
+            return squares[..., self._chosen[0]]
+        return self._tuning.problem.pool(squares)
 
     def _table(self, values: np.ndarray) -> pd.DataFrame:
         ncomps, searched = self._tuning.ncomps, self._tuning.request.searches_ncomp
@@ -86,8 +92,8 @@ class CrossValidation(ReadOnly):
         """The chosen model's RMSEP, the standard error of that, and its Q²."""
         row, ncomp = self._tuning.choice
         rmsep, q2 = self.rmsep.iloc[row][ncomp], self.q2.iloc[row][ncomp]
-        losses = self._tuning.surface.errors(row, ncomp)[:, self._chosen] ** 2
-        se = self._tuning.surface.standard_errors(losses.mean(axis=1, keepdims=True))[0]
+        losses = self._pool(self._tuning.surface.errors(row, ncomp) ** 2)
+        se = self._tuning.surface.standard_errors(losses[:, None])[0]
         return pd.Series({"rmsep": rmsep, "se": se / (2 * rmsep) if rmsep else 0.0, "q2": q2})
 
     @property

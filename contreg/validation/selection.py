@@ -55,11 +55,24 @@ def lowest(surface: Surface, ncomps: np.ndarray) -> Selection:
 
 def one_standard_error(surface: Surface, ncomps: np.ndarray) -> Selection:
     """The fewest factors within one standard error of the minimum, and their best row."""
+    return _fewest_within(1, "one SE", surface, ncomps)
+
+
+def two_standard_errors(surface: Surface, ncomps: np.ndarray) -> Selection:
+    """For a grid so fine that its first factor alone runs through all of ridge's directions.
+
+    More factors then seldom gain anything. But hundreds of such models compete, and the luckiest
+    can beat the first factor by a standard error and yet predict far worse.
+    """
+    return _fewest_within(2, "two SEs", surface, ncomps)
+
+
+def _fewest_within(multiple: int, words: str, surface: Surface, ncomps: np.ndarray) -> Selection:
     best = minimum(surface.pooled, ncomps)
     if not np.any((ncomps > 0) & (ncomps < best[1])):
         return Selection(*best)
-    limit = surface.pooled[best] + surface.standard_error(*best)
-    return Selection(*minimum(surface.pooled, ncomps[ncomps > 0], limit), "one SE", limit)
+    limit = surface.pooled[best] + multiple * surface.standard_error(*best)
+    return Selection(*minimum(surface.pooled, ncomps[ncomps > 0], limit), words, limit)
 
 
 def largest_delta(surface: Surface, ncomps: np.ndarray) -> Selection:

@@ -128,6 +128,9 @@ class Tuning:
         if request.select in request.method.own_rules:
             errors = self.method.own_errors(request.select, self.problem)
             return Selection(int(np.argmin(errors)), 1)
+        is_fine = request.values is None and self.method.on_the_continuum and self.problem.q == 1
+        if request.select == "auto" and is_fine:
+            return selection.two_standard_errors(self.surface, self.ncomps)
         return selection.RULES[request.select](self.surface, self.ncomps)
 
     @property
