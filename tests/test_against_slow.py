@@ -171,7 +171,7 @@ def test_many_responses(n, p, q, gamma, deflate):
 @pytest.mark.parametrize("cv", [4, "loo"])
 def test_very_smooth_spectra(noise, cv):
     """Their kernels range from sound to useless, and must tell which they are."""
-    data = spectra.simulate(60, 150, noise)
+    data = spectra.simulate(80 if cv == 4 else 40, 150, noise)
     X, Y = data.to_numpy()[:, 1:], data.to_numpy()[:, :1]
     check(cr("y ~ .", data, 0, 1, cv=cv), X, Y, gamma=0)
     check(cr("y ~ .", data, 1e-3, 2, cv=cv, scale=True), X, Y, gamma=1e-3, scale=True)

@@ -16,7 +16,7 @@ from scipy.linalg import lapack, qr
 
 from contreg.core.rounding import EPS
 
-_BEYOND_THE_LIMIT, _TESTED_ERROR = 1e4, 2e-7  # see `from_kernel`
+_BEYOND_THE_LIMIT, _TESTED_ERROR = 1e4, 3e-8  # see `from_kernel`
 _TIED = 1e-9  # the relative gap below which two eigenvalues are one
 _UNSEEN = 1e-11  # the share of the responses below which an axis has nothing of them
 _GRADED = 1e3  # ratio of column lengths beyond which a plain SVD loses the short columns' digits
@@ -126,8 +126,8 @@ def from_kernel(
 ) -> Spectrum | None:
     """From ZZ', which should have this rank. The "slopes" are coefficients on the rows.
 
-    `limit` bounds the worst case, but real spectra are typically right to seven digits at a
-    thousand times that. So beyond it the answer is tested with `exact_product`, which multiplies
+    `limit` bounds the worst case, but real spectra are often right to eight digits well
+    beyond it. So there the answer is tested with `exact_product`, which multiplies
     a vector by Z' and then by Z.
     """
     root = np.sqrt(weights)[:, None]
@@ -139,12 +139,32 @@ def from_kernel(
     rotation = left * root
     y = Y.T @ rotation
     rotation /= np.sqrt(lam)
-    if lam[-1] * limit <= max(lam[0], floor):
-        # If the axes are orthonormal, any combination of them gives back its own coefficients.
-        mix = irregular(len(lam))
-        if not np.abs(exact_product(rotation @ mix) @ rotation - mix).max() < _TESTED_ERROR:
-            return None
+    is_sure = lam[-1] * limit > max(lam[0], floor)
+    if not (is_sure or _are_orthonormal(rotation, exact_product)):
+        return None
     return Spectrum(lam, y, rotation, None, left, squared=True)
+
+
+def from_scores(scores: np.ndarray, Y: np.ndarray, rank: int) -> Spectrum | None:
+    """From the cross product of weighted columns that fall in size and are nearly orthogonal.
+
+    Each entry of such a matrix is accurate for its own size, and LAPACK, starting from its large
+    end, tends to keep that. It takes half the time of an SVD, but promises nothing, so is tested.
+    """
+    found = _eigen(scores.T @ scores, rank, 0.0, 1 / EPS)
+    if found is None:
+        return None
+    lam, rotation = found
+    unit_scores = rotation / np.sqrt(lam)
+    if not _are_orthonormal(unit_scores, lambda slopes: scores @ slopes @ scores):
+        return None
+    return Spectrum(lam, Y.T @ scores @ unit_scores, rotation, squared=True)
+
+
+def _are_orthonormal(vectors: np.ndarray, product: Callable[[np.ndarray], np.ndarray]) -> bool:
+    """Under this product, that is. Any combination of them then gives back its coefficients."""
+    mix = irregular(vectors.shape[1])
+    return bool(np.abs(product(vectors @ mix) @ vectors - mix).max() < _TESTED_ERROR)
 
 
 def irregular(count: int) -> np.ndarray:

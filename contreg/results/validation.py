@@ -44,7 +44,7 @@ class CrossValidation(ReadOnly):
         return self._pool(self._tuning.surface.msep)
 
     def _pool(self, squares: np.ndarray) -> np.ndarray:
-        """Of squared errors (..., q), one response's in its own units, or all as they are judged."""
+        """Of squared errors (..., q), one response's in its own units, or all pooled."""
         if len(self._chosen) == 1:
             return squares[..., self._chosen[0]]
         return self._tuning.problem.pool(squares)

@@ -13,6 +13,8 @@ from contreg.core.refit.route import Reduction
 from contreg.core.rounding import EPS
 from contreg.core.spectrum import Spectrum, ambiguous_blocks, times
 
+_CHEAP_SVD = 50  # axes
+
 
 class _Wide(Reduction):
     def _training(self, fold: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -74,7 +76,7 @@ class Kernel(_Wide):
 
 
 class Scores(_Wide):
-    """One SVD of the training set's part of the principal component scores of all rows."""
+    """The principal component scores of all rows stand in for ill-conditioned predictors."""
 
     name = "scores"
 
@@ -96,13 +98,17 @@ class Scores(_Wide):
         rows, weights, Y, regress = self._training(fold)
         parts, root = regress @ self._scores[rows], np.sqrt(weights)[:, None]
         features = (self._scores[rows] - problem.rows.Q[rows] @ parts) * root
-        left, d, right = np.linalg.svd(features, full_matrices=False)
         noise = max(problem.noise.max(), 8 * EPS * np.sqrt(whole.largest * len(rows)))
-        rank = min(np.count_nonzero(d > noise), len(rows) - problem.projected)
-        if not rank or whole.lam[-1] < noise**2:  # only the rows can tell the rank
+        if whole.lam[-1] < noise**2:  # only the rows can tell the rank
             return None
-        axes = Spectrum(d[:rank] ** 2, (Y * root).T @ left[:, :rank], right[:rank].T)
-        if ambiguous_blocks(axes.lam, axes.y):
+        axes, rank = None, min(whole.rank, len(rows) - problem.projected)
+        if rank > _CHEAP_SVD:
+            axes = spectra.from_scores(features, Y * root, rank)
+        if axes is None or axes.lam[-1] <= noise**2:
+            left, d, right = np.linalg.svd(features, full_matrices=False)
+            rank = min(rank, int(np.count_nonzero(d > noise)))
+            axes = Spectrum(d[:rank] ** 2, (Y * root).T @ left[:, :rank], right[:rank].T)
+        if not rank or ambiguous_blocks(axes.lam, axes.y):
             return None
 
         def lift(slopes: np.ndarray) -> np.ndarray:
