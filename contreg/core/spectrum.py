@@ -16,7 +16,7 @@ from scipy.linalg import lapack, qr
 
 from contreg.core.rounding import EPS
 
-_BEYOND_THE_LIMIT, _TESTED_ERROR = 1e4, 3e-8  # see `from_kernel`
+_BEYOND_THE_LIMIT = 1e4  # how far past its limit of condition a kernel is still worth testing
 _TIED = 1e-9  # the relative gap below which two eigenvalues are one
 _UNSEEN = 1e-11  # the share of the responses below which an axis has nothing of them
 _GRADED = 1e3  # ratio of column lengths beyond which a plain SVD loses the short columns' digits
@@ -139,8 +139,9 @@ def from_kernel(
     rotation = left * root
     y = Y.T @ rotation
     rotation /= np.sqrt(lam)
+    # The test misses the rounding of new rows' products, which can be ten times as large.
     is_sure = lam[-1] * limit > max(lam[0], floor)
-    if not (is_sure or _are_orthonormal(rotation, exact_product)):
+    if not (is_sure or _overlap(rotation, exact_product) < 3e-8):
         return None
     return Spectrum(lam, y, rotation, None, left, squared=True)
 
@@ -156,15 +157,15 @@ def from_scores(scores: np.ndarray, Y: np.ndarray, rank: int) -> Spectrum | None
         return None
     lam, rotation = found
     unit_scores = rotation / np.sqrt(lam)
-    if not _are_orthonormal(unit_scores, lambda slopes: scores @ slopes @ scores):
+    if not _overlap(unit_scores, lambda slopes: scores @ slopes @ scores) < 3e-7:
         return None
     return Spectrum(lam, Y.T @ scores @ unit_scores, rotation, squared=True)
 
 
-def _are_orthonormal(vectors: np.ndarray, product: Callable[[np.ndarray], np.ndarray]) -> bool:
-    """Under this product, that is. Any combination of them then gives back its coefficients."""
+def _overlap(vectors: np.ndarray, product: Callable[[np.ndarray], np.ndarray]) -> float:
+    """How far they are from orthonormal under this product, judged by one combination of them."""
     mix = irregular(vectors.shape[1])
-    return bool(np.abs(product(vectors @ mix) @ vectors - mix).max() < _TESTED_ERROR)
+    return float(np.abs(product(vectors @ mix) @ vectors - mix).max())
 
 
 def irregular(count: int) -> np.ndarray:

@@ -88,10 +88,14 @@ class Tuning:
     def _is_settled(self, surface: Surface, ncomps: np.ndarray) -> bool:
         """Whether the minimum is well clear of the end of the range.
 
-        A grid has many near-equal fits, and doubling it is costly. So a slight gain is no reason.
+        A grid has many near-equal fits, and doubling it is costly. So a gain that the rule would
+        pass over is no reason, and neither is a slight one.
         """
-        errors = surface.pooled[:, ncomps]
-        enough = errors.min() * (1 + _SLIGHT) if len(errors) > 1 else None
+        best = selection.minimum(surface.pooled, ncomps)
+        if len(surface.pooled) == 1 or best[1] <= 0.75 * surface.reach:
+            return best[1] <= 0.75 * surface.reach
+        margin = 0.0 if self.request.select == "min" else surface.standard_error(*best)
+        enough = surface.pooled[best] + max(margin, _SLIGHT * surface.pooled[best])
         return selection.minimum(surface.pooled, ncomps, enough)[1] <= 0.75 * surface.reach
 
     def _with_landmarks_at_their_best(self, surface: Surface) -> Surface:

@@ -19,19 +19,21 @@ from contreg.core.methods.above_pls import AbovePLS, above_pls
 from contreg.core.methods.below_pls import BelowPLS
 from contreg.core.methods.fixed_delta import FixedDelta
 from contreg.core.problem import Problem
+from contreg.core.threads import in_threads
 
 # Beyond these, a gamma differs from its limit by less than rounding error can show.
 _NEARLY_ZERO, _NEARLY_INFINITE = 1e-40, 1e12
+_WORTH_THREADS = 100_000  # elements; on fewer, threads mostly wait for the interpreter's lock
 _WIDEST_GAP = 4.0  # the ratio of deltas that the default search may leave unexplored
 
 
 class Stretch(Enum):
-    """The parts of the continuum, each of which has its own way to the next factor."""
+    """The parts of the continuum, each of which has its own way to a factor. The slowest are first."""
 
-    LEAST_SQUARES = auto()
-    BELOW_PLS = auto()
-    PLS = auto()
     ABOVE_PLS = auto()
+    BELOW_PLS = auto()
+    LEAST_SQUARES = auto()
+    PLS = auto()
     PCR = auto()
     HELD_DELTA = auto()
 
@@ -70,12 +72,17 @@ class Continuum(Method):
         return Stretch.BELOW_PLS if gamma < 1 else Stretch.ABOVE_PLS
 
     def path(self, batch: Batch, ncomp: int) -> Path:
-        stretches, parts = [self._stretch(gamma) for gamma in self.values.tolist()], []
-        for stretch in dict.fromkeys(stretches):
+        stretches = [self._stretch(gamma) for gamma in self.values.tolist()]
+
+        def part(stretch: Stretch) -> tuple[np.ndarray, Path]:
             mask = np.array([own is stretch for own in stretches])
             with np.errstate(all="ignore"):  # the searches step on poles, and recover
-                parts.append((mask, self._part(stretch, self.values[mask], batch, ncomp)))
-        return Path.merge(batch, ncomp, parts)
+                return mask, self._part(stretch, self.values[mask], batch, ncomp)
+
+        # The two searches take about equally long, and each gets a thread if its arrays are large.
+        in_turn = sorted(set(stretches), key=lambda stretch: stretch.value)
+        each = in_threads if batch.y.size * len(stretches) > _WORTH_THREADS else map
+        return Path.merge(batch, ncomp, list(each(part, in_turn)))
 
     def _part(self, stretch: Stretch, gammas: np.ndarray, batch: Batch, ncomp: int) -> Path:
         rule: factors.Rule

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from contreg.core.method import Batch, Method
 from contreg.core.refit import routes
+from contreg.core.refit.downdate import Downdate
 from contreg.core.refit.job import Block, Job, Reduced, accumulate, chunks
 from contreg.core.refit.plain import Plain
 from contreg.core.refit.route import Reduction
 from contreg.core.threads import blas_for, in_threads
 
-_WORTH_THREADS = 200_000  # elements of work; less takes only a few milliseconds
+_SMALL_RANK, _MANY_BATCHES = 64, 3
 _HUGE_RANK, _HUGE_COPY = 1500, 1 << 24
 
 
@@ -32,20 +34,25 @@ def refit(job: Job, method: Method, ncomp: int) -> Iterator[Block]:
 def _from_axes(job: Job, method: Method, ncomp: int, folds: np.ndarray) -> Iterator[Block]:
     reductions, rank = routes.reductions(job), job.problem.max_rank
 
-    def fit(batch: np.ndarray) -> Block:
-        reduced = [_reduce(job, reductions, fold) for fold in batch.tolist()]
-        return _fit(job, method, ncomp, batch, reduced)
-
-    elements = _memory_for_a_fold(job, method, ncomp)
-    decompositions = sum(fold not in job.memo for fold in folds.tolist()) * rank**3
-    is_long = len(folds) * elements > _WORTH_THREADS or decompositions > 100 * _WORTH_THREADS
     # Threads would each hold a huge decomposition, on which BLAS uses the cores well by itself.
     is_huge = rank > _HUGE_RANK or (not reductions and job.problem.rows.Z.size > _HUGE_COPY)
-    if is_long and not is_huge:
-        yield from in_threads(fit, chunks(folds, elements, in_pairs=True))
-    else:
-        with blas_for(rank**3):
-            yield from map(fit, chunks(folds, elements))
+    reduce = partial(_reduce, job, reductions)
+
+    def fit(batch: np.ndarray) -> Block:
+        unknown = [fold for fold in batch.tolist() if fold not in job.memo]
+        # A downdate holds the interpreter's lock, and so do small decompositions for the most part.
+        is_downdated = any(isinstance(route, Downdate) for route in reductions)
+        in_turn = is_huge or is_downdated or rank < _SMALL_RANK or not unknown
+        reduced = (map if in_turn else in_threads)(reduce, batch.tolist())
+        return _fit(job, method, ncomp, batch, list(reduced))
+
+    batches = list(chunks(folds, _memory_for_a_fold(job, method, ncomp)))
+    with blas_for(rank**3):
+        yield from (
+            map(fit, batches)
+            if is_huge or len(batches) < _MANY_BATCHES
+            else in_threads(fit, batches)
+        )
 
 
 def _memory_for_a_fold(job: Job, method: Method, ncomp: int) -> int:

@@ -162,17 +162,11 @@ class Job:
         return Block(folds, values, rank, frozenset([route]))
 
 
-def chunks(folds: np.ndarray, elements: int, in_pairs: bool = False) -> Iterator[np.ndarray]:
-    """Batches of splits that each need about this many elements of memory.
-
-    An even number of them keeps two threads busy to the end. It does not depend on how many
-    there are, since a batch's makeup can move the last digits.
-    """
-    count = -(-len(folds) // max(1, _CHUNK // max(elements, 1)))
-    if in_pairs:
-        count = min(count + count % 2, len(folds))
-    if count:
-        yield from np.array_split(folds, count)
+def chunks(folds: np.ndarray, elements: int) -> Iterator[np.ndarray]:
+    """Batches of splits that each need about this many elements of memory."""
+    size = max(1, _CHUNK // max(elements, 1))
+    if len(folds):
+        yield from np.array_split(folds, -(-len(folds) // size))
 
 
 def accumulate(steps: np.ndarray) -> np.ndarray:
