@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: example test test-oldest lint dist vignettes site bench bench-defaults bench-coverage
+.PHONY: example test test-oldest test-designs lint dist vignettes site bench bench-defaults bench-coverage
 
 example: $(VENV)/has-package
 	$(BIN)/python vignettes/example.py
@@ -19,6 +19,9 @@ test-oldest:
 	sed -n 's/^ *\([a-z-]*\)>=/\1==/p' setup.cfg > build/oldest.txt
 	echo 'pyparsing<3.3  # later ones warn about that matplotlib' >> build/oldest.txt
 	PIP_CONSTRAINT=$(CURDIR)/build/oldest.txt $(MAKE) test VENV=build/venv-oldest
+
+test-designs: $(VENV)/has-extra-test
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python tests/designs.py 3000
 
 vignettes: $(VENV)/has-extra-docs
 	$(BIN)/python vignettes/render.py $(ARGS)

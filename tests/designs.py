@@ -1,6 +1,6 @@
 """Random designs of the kinds that break shortcuts: factors, 0/1 columns, ties and repeats.
 
-``python tests/designs.py 3000`` holds that many to explicit refits. The tests take a sample.
+``make test-designs`` holds thousands of them to explicit refits. The tests take a sample.
 """
 
 import sys
@@ -105,3 +105,4 @@ if __name__ == "__main__":
         if not gap < 1e-6:
             print(f"seed {seed}: {design}: {gap:.1e}", flush=True)
     print(f"{len(gaps)} designs; the largest gap is {np.max(gaps):.1e} SD.")
+    sys.exit(not np.max(gaps) < 1e-6)

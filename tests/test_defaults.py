@@ -42,6 +42,12 @@ def test_float32_proportions_have_rank_three(seed, n, held_as):
     assert gap(fit.cv.predictions, expected.cv.predictions) < 1e-5
 
 
+def test_the_rounding_of_a_derivative_is_no_signal():
+    data = TECATOR.drop_duplicates("ch001")
+    fit = cr("fat ~ savgol(cols('ch*'), 11, 2, deriv=2)", data, gamma=0)
+    assert fit.rank == 90  # five channels at each end only repeat their neighbour
+
+
 def test_float32_spectra_keep_their_rank():
     assert cr("octane ~ .", GASOLINE.astype(np.float32), gamma=0).rank == 59
 

@@ -14,7 +14,7 @@ import pandas as pd
 from contreg import compare, cr, datasets
 
 hald = datasets.load("hald")
-ols = cr("y ~ .", hald, gamma=0, ncomp=1, scale="once")
+ols = cr("y ~ .", hald, gamma=0, scale="once")
 print(ols.collinearity())
 
 # %% [markdown]

@@ -27,12 +27,11 @@ print(fit.cv.q2.round(2))
 #
 # ## Each response
 #
-# Responses are never scaled, so the pooled error is mostly that of yellow and green, which vary
-# most. To give the six an equal say, scale them first.
+# Responses are not scaled by default, so the pooled error is mostly that of yellow and green, which vary
+# most. To give the six an equal say, use `scale_y`.
 
 # %%
-equal = oils.assign(**(oils[senses] - oils[senses].mean()) / oils[senses].std())
-simpls = pls(formula, equal, ncomp=2, scale=True)
+simpls = pls(formula, oils, ncomp=2, scale=True, scale_y=True)
 print(pd.DataFrame({name: simpls.cv[name].q2.loc[1] for name in senses}).round(2))
 
 # %% The correlations of all variables with two factors, and the oils by their first letter
@@ -51,7 +50,7 @@ plt.show()
 # scikit-learn. They share the first factor, and then part slightly.
 
 # %%
-nipals = pls(formula, equal, ncomp=2, scale=True, deflate=True)
+nipals = pls(formula, oils, ncomp=2, scale=True, scale_y=True, deflate=True)
 print((simpls.directions - nipals.directions).abs().max().round(3).to_string())
 
 # %% [markdown]

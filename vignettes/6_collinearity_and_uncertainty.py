@@ -12,7 +12,7 @@ import pandas as pd
 from contreg import cr, datasets
 
 longley = datasets.load("longley")
-ols = cr("TOTEMP ~ .", longley, gamma=0, ncomp=1, scale=True)
+ols = cr("TOTEMP ~ .", longley, gamma=0, scale=True)
 print(ols.collinearity())
 print(ols.summary())
 
@@ -27,10 +27,10 @@ print(ols.summary())
 # %% The slopes with 95% intervals, for least squares and for PLS with three factors
 models = {"OLS": ols, "PLS, 5": ols.at(gamma=1, ncomp=5), "PLS, 3": ols.at(gamma=1, ncomp=3)}
 gnp = {
-    name: [fit.params["GNP"], *fit.conf_int().loc["GNP"], fit.df_model]
+    name: [fit.params["GNP"], fit.bse["GNP"], *fit.conf_int().loc["GNP"], fit.df_model]
     for name, fit in models.items()
 }
-print(pd.DataFrame(gnp, ["slope of GNP", "lower", "upper", "df_model"]).T.round(4))
+print(pd.DataFrame(gnp, ["slope of GNP", "std err", "lower", "upper", "df_model"]).T.round(4))
 
 figure, axes = plt.subplots(1, 2, figsize=(11, 4), sharey=True, layout="constrained")
 for ax, name in zip(axes, ["OLS", "PLS, 3"], strict=True):
@@ -38,10 +38,11 @@ for ax, name in zip(axes, ["OLS", "PLS, 3"], strict=True):
 plt.show()
 
 # %% [markdown]
-# With three factors, GNP has a positive slope and a narrow interval. That is no discovery. PLS has
-# shared the common trend among all the rising series, and would do so again in a new sample. The
-# interval describes that steadiness, and not the distance from the true effect. This is why a
-# shrunken fit gets no p-values.
+# With three factors, GNP has a positive slope and a tiny standard error. That is no discovery. PLS
+# has shared the common trend among all the rising series, and would do so again in a new sample.
+# The standard error describes that steadiness, and not the distance from the true effect. So a
+# shrunken fit gets no p-values, and its intervals, which allow for the bias, are no narrower than
+# those of least squares.
 #
 # The standard errors are themselves uncertain. Linearisation holds the predictors fixed, while the
 # jackknife and the bootstrap also vary which years are in the sample.
@@ -81,4 +82,4 @@ print(f"Least squares: {ols.nested_cv('loo').rmsep:.1f}")
 #
 # The data predicts employment in a year like those observed to within about 400 of some 65,000,
 # and no search improves on least squares once the search itself is paid for. It cannot separate
-# the effect of GNP from those of prices, population and time, and shrinking only hides that.
+# the effect of GNP from those of prices, population and time, and shrinking does not help.

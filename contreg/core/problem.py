@@ -17,6 +17,9 @@ from contreg.core.threads import blas_for
 from contreg.core.units import Units
 
 _CHEAP_SVD = 10_000_000  # n * p * min(n, p) up to which an SVD takes milliseconds
+# A column that was computed by differences, such as a derivative, has the rounding error of the
+# far larger values that it came from. No measurement is as fine as this.
+_CANCELLED = 2e-11
 
 # A cross-product matrix costs eps times its condition number. These bound that number.
 REPORTED_CONDITION = 1e7
@@ -53,7 +56,7 @@ def noise_of(squares: np.ndarray, grain: np.ndarray, n: int, mass: float) -> np.
     """For each column, the length below which a combination of columns is rounding error."""
     p = len(squares)
     stored = 2 * (1 + np.sqrt(p / n)) * np.sqrt(mass) * grain
-    return EPS * max(n, p) * np.sqrt(squares) + stored
+    return max(EPS * max(n, p), _CANCELLED) * np.sqrt(squares) + stored
 
 
 @dataclass(frozen=True, eq=False)

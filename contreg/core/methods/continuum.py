@@ -28,7 +28,7 @@ _WIDEST_GAP = 4.0  # the ratio of deltas that the default search may leave unexp
 
 
 class Stretch(Enum):
-    """The parts of the continuum, each of which has its own way to a factor. The slowest are first."""
+    """The parts of the continuum, each with its own way to a factor. The slowest are first."""
 
     ABOVE_PLS = auto()
     BELOW_PLS = auto()
