@@ -27,7 +27,7 @@ print(fit.cv.q2.round(2))
 #
 # ## Each response
 #
-# Responses are not scaled by default, so the pooled error is mostly that of yellow and green, which vary
+# Unless the responses are scaled, the pooled error is mostly that of yellow and green, which vary
 # most. To give the six an equal say, use `scale_y`.
 
 # %%

@@ -55,24 +55,27 @@ def lowest(surface: Surface, ncomps: np.ndarray) -> Selection:
 
 def one_standard_error(surface: Surface, ncomps: np.ndarray) -> Selection:
     """The fewest factors within one standard error of the minimum, and their best row."""
-    return _fewest_within(1, "one SE", surface, ncomps)
-
-
-def two_standard_errors(surface: Surface, ncomps: np.ndarray) -> Selection:
-    """For a grid so fine that its first factor alone runs through all of ridge's directions.
-
-    More factors then seldom gain anything. But hundreds of such models compete, and the luckiest
-    can beat the first factor by a standard error and yet predict far worse.
-    """
-    return _fewest_within(2, "two SEs", surface, ncomps)
-
-
-def _fewest_within(multiple: int, words: str, surface: Surface, ncomps: np.ndarray) -> Selection:
     best = minimum(surface.pooled, ncomps)
     if not np.any((ncomps > 0) & (ncomps < best[1])):
         return Selection(*best)
-    limit = surface.pooled[best] + multiple * surface.standard_error(*best)
-    return Selection(*minimum(surface.pooled, ncomps[ncomps > 0], limit), words, limit)
+    limit = surface.pooled[best] + surface.standard_error(*best)
+    return Selection(*minimum(surface.pooled, ncomps[ncomps > 0], limit), "one SE", limit)
+
+
+def one_factor_unless_beaten(surface: Surface, ncomps: np.ndarray) -> Selection:
+    """For a grid so fine that its first factor alone runs through all of ridge's directions.
+
+    More factors then seldom gain anything. But hundreds of such models compete, and the luckiest
+    has a small error and with it a small standard error, however badly it predicts. So it must
+    beat the best single factor by two standard errors of that one.
+    """
+    best = minimum(surface.pooled, ncomps)
+    if best[1] > 1 and 1 in ncomps:
+        single = minimum(surface.pooled, np.ones(1, int))
+        limit = surface.pooled[best] + 2 * surface.standard_error(*single)
+        if surface.pooled[single] <= limit:
+            return Selection(*single, "two SEs", limit)
+    return one_standard_error(surface, ncomps)
 
 
 def largest_delta(surface: Surface, ncomps: np.ndarray) -> Selection:

@@ -134,7 +134,7 @@ class Tuning:
             return Selection(int(np.argmin(errors)), 1)
         is_fine = request.values is None and self.method.on_the_continuum and self.problem.q == 1
         if request.select == "auto" and is_fine:
-            return selection.two_standard_errors(self.surface, self.ncomps)
+            return selection.one_factor_unless_beaten(self.surface, self.ncomps)
         return selection.RULES[request.select](self.surface, self.ncomps)
 
     @property
