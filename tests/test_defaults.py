@@ -3,6 +3,7 @@
 import io
 import sys
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from cases import DATA, METHODS, framed, gap, slopes, splits_of, spread
 from contreg import compare, cpr, cr, datasets, lsrr, pcr, pls, progress, ridge
 from contreg.report.wording import shorten_all
 from contreg.sklearn import ContinuumRegressor
+from contreg.validation.selection import one_factor_unless_beaten
 
 HALD, GASOLINE = DATA["hald"], DATA["gasoline"]
 TECATOR = datasets.load("tecator")
@@ -131,6 +133,24 @@ def test_one_curve_allows_half_a_paired_standard_error(method):
     squares = {k: (fit.at(ncomp=k).cv.predictions - data.fat) ** 2 for k in range(1, best + 1)}
     excess = pd.DataFrame(squares).sub(squares[best], axis=0)
     assert fit.ncomp == (excess.mean() <= excess.sem() / 2).idxmax()
+
+
+def test_the_default_keeps_one_factor_within_two_standard_errors():
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(24, 14)) * np.append([19, 14, 10, 7], [1] * 10)
+    formula, data = framed(X, X[:, 3] + rng.normal(0, 0.5, 24))
+    fit = cr(formula, data, scale=False)
+    squares = (fit.cv.predictions - data.y) ** 2
+    assert fit.ncomp == 1 < cr(formula, data, scale=False, select="one-se").ncomp
+    assert 1 < (squares.mean() - fit.cv.msep.min(axis=None)) / squares.sem() < 2
+    assert "within two SEs" in words(fit)
+
+
+@pytest.mark.parametrize(("single", "chosen"), [(2.9, (1, 1)), (3.1, (0, 2))])
+def test_more_factors_win_beyond_two_standard_errors(single, chosen):
+    errors = np.array([[9, 8, 1.05, 1], [9, single, 4, 4]])
+    surface = SimpleNamespace(pooled=errors, standard_error=lambda row, k: 1 if k == 1 else 0.1)
+    assert one_factor_unless_beaten(surface, np.arange(4)).place == chosen
 
 
 def test_the_default_search_covers_what_the_first_factor_jumps_over():
