@@ -39,6 +39,13 @@ class Splits:
         count = 1 if trains is None else len(trains)
         return cls(n, np.empty(0, np.intp), np.zeros(count + 1, np.intp), trains)
 
+    def without(self, entries: np.ndarray) -> Splits:
+        """The splits less a mask (E,) of their entries, and less any that then test nothing."""
+        sizes = np.bincount(self.owners[~entries], minlength=len(self))
+        left = np.flatnonzero(sizes).tolist()
+        trains = None if self.trains is None else [self.trains[fold] for fold in left]
+        return Splits(self.n, self.rows[~entries], np.append(0, sizes[left].cumsum()), trains)
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 

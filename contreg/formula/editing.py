@@ -4,6 +4,7 @@ import re
 
 from contreg.formula.design import Design
 from contreg.formula.diagnosis import quoted
+from contreg.formula.marks import argument_of
 from contreg.formula.syntax import TOKEN, pieces, sides
 
 
@@ -25,6 +26,7 @@ def edited(design: Design, change: str) -> str:
 def _substituted(right: str, old: str, intercept: bool) -> str:
     if re.match(r"\.\s*([-+]|$)", right) and pieces(right).count(".") == 1:
         return old + right[1:]
+    old, offsets = _without_offsets(old)
     tokens, calls = TOKEN.findall(right), []
     text, previous, used = "", "", False
     for token in tokens:
@@ -36,5 +38,18 @@ def _substituted(right: str, old: str, intercept: bool) -> str:
         is_the_old_side = token == "." and not any(calls)
         text += f"({old})" if is_the_old_side else token
         previous, used = previous if token.isspace() else token, used or is_the_old_side
+    text = " + ".join([text, *offsets]) if used else text
     # A `- 1` inside brackets is lost on what stands before them.
     return f"0 + {text}" if used and not intercept else text
+
+
+def _without_offsets(right: str) -> tuple[str, list[str]]:
+    """Split off the offsets that are added, which must stay out of any product with the rest."""
+    kept, offsets = ["+"], []
+    for part in pieces(right):
+        if kept[-1:] == ["+"] and argument_of("offset", part):
+            offsets.append(part)
+            kept.pop()
+        else:
+            kept.append(part)
+    return (" ".join(kept).removeprefix("+ ") or "1") if offsets else right, offsets

@@ -180,6 +180,8 @@ def model_frame(
     for_folds = None
     if any(factor.learned.learns for factor in right.factors.values()):
         for_folds = recipe.for_folds(right, table.snapshot(np.flatnonzero(in_matrix), index))
+    # A factor of a product may have no column of its own.
+    in_matrix[[f for term in parsed.right.terms if len(term) > 1 for f in term if f >= 0]] = False
     return ModelFrame(
         X=right.matrix,
         Y=left.matrix,

@@ -29,13 +29,15 @@ def argument_of(mark: str, operand: str) -> str | None:
     return found[1].strip()
 
 
-def without_unshrunk(text: str) -> tuple[str, list[str]]:
-    """Turn each unshrunk(...) into plain brackets. Return that formula, and what was in each.
+def without_unshrunk(text: str) -> tuple[str, list[tuple[str, bool]]]:
+    """Turn each unshrunk(...) into plain brackets.
+
+    Return that formula, and for each what was in it and whether it is subtracted.
 
     Examples
     --------
     >>> without_unshrunk("unshrunk(a + b) * c")
-    ('(a + b) * c', ['a + b'])
+    ('(a + b) * c', [('a + b', False)])
     """
     if "unshrunk" not in text:
         return text, []
@@ -50,7 +52,7 @@ def without_unshrunk(text: str) -> tuple[str, list[str]]:
             )
         inside = without_unshrunk(inside)[0]
         parts[i] = f"({inside})"
-        marked.append(inside)
+        marked.append((inside, i > 0 and parts[i - 1] == "-"))
     return " ".join(parts), marked
 
 

@@ -76,9 +76,10 @@ def _right_side(text: str, operands: "_Operands", rows: int) -> tuple[list[Term]
     text, insides = without_unshrunk(text)
     terms, intercept = expand(text, operands.factors, rows)
     unshrunk: set[frozenset[int]] = set()
-    for inside in insides:
+    for inside, is_subtracted in insides:
         marked, keeps_intercept = expand(inside, operands.factors, rows)
-        unshrunk.update(map(frozenset, marked))
+        change = unshrunk.difference_update if is_subtracted else unshrunk.update
+        change(map(frozenset, marked))
         intercept &= keeps_intercept
     for term in terms if operands.offsets else ():
         if len(term) > 1 and not operands.offsets.isdisjoint(term):

@@ -46,6 +46,11 @@ def _pulls(linear: Linearised) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     Also the directions (k, f + r) of the rows that the fit passes through whatever their noise.
     """
     problem = linear.problem
+    if linear.saturated.any():
+        raise ValueError(
+            "This fit all but passes through its rows, so its residuals cannot show the noise. "
+            "Use method='jackknife', which also allows for unequal variances."
+        )
     check_memory(
         8 * (1 + 3 * problem.q) * problem.n * (problem.projected + problem.spectrum.rank),
         f"A robust error from {problem.n:,} rows of {problem.p:,} predictors",

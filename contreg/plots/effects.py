@@ -124,7 +124,7 @@ def _axes_of(subject: Subject, terms: list[ModelTerm]) -> tuple[pd.Series | None
         return None, None
     try:
         variables = [subject.variable(name) for name in names]
-    except ValueError:  # it is a vector of the caller's, or only a factor in a product
+    except ValueError:  # it is a vector of the caller's
         return None, None
     if len(variables) == 1:
         return variables[0], None
@@ -161,6 +161,7 @@ def _draw(subject: Subject, effect: Effect, ax: Axes) -> None:
         points.scatter(ax, x + _jitter(effect), partial, effect.by)
         for code, color in enumerate(canvas.COLORS[: len(levels)]):
             _curve(ax, effect, x[codes == code], effect.values[codes == code], color)
+    points.name_rows(ax, subject.row_names, x, partial, points.gross_outliers(x, partial))
     ax.axhline(0, **canvas.FAINT)
     ax.set_ylabel(f"Effect of {canvas.plain(effect.label, 24)}")
 

@@ -29,7 +29,7 @@ def validation(subject: Subject, ax: Axes) -> None:
     else:
         shown = _along_factors(ax, table, choice, subject.several)
     if choice.limit is not None and not (subject.several and subject.options.response):
-        ax.axhline(choice.limit, linestyle="--", label="minimum + 1 SE", **canvas.GUIDE)
+        ax.axhline(choice.limit, linestyle="--", label=f"minimum + {choice.margin}", **canvas.GUIDE)
     # A model that is far worse than the mean would flatten all the others.
     low, chosen = np.nanmin(shown), table.iloc[choice.row][choice.ncomp]
     high = max(min(np.nanmax(shown), 1.5 * table.iloc[0, 0]), chosen)

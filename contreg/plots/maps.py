@@ -40,6 +40,7 @@ def biplot(subject: Subject, ax: Axes) -> None:
     lengths = np.hypot(*tips.T)
     tips *= 0.9 * np.hypot(*rows.T).max() / lengths.max()
     shown = np.argsort(-lengths) if subject.predictors.named else _distinct(tips)
+    shown = shown[lengths[shown] > 0]  # unshrunk terms and offsets take no part in the factors
     x, y = rows.T
     points.scatter(ax, x, y, subject.colors)
     color = canvas.RED if subject.colors is None else canvas.BLACK

@@ -80,7 +80,8 @@ class Tabulation:
 
     def header(self, whole: bool = True) -> list[str]:
         """The lower headings. Names are `whole`, or else short enough for a screen."""
-        return [*self.labels, *_names([column.name for column in self.columns], 12, whole)]
+        width = max(12, 48 // max(len(self.columns), 1) - 2)
+        return [*self.labels, *_names([column.name for column in self.columns], width, whole)]
 
     def body(self, whole: bool = True) -> list[tuple[list[str], bool]]:
         """The cells of each row that is shown, and whether it is the chosen one."""

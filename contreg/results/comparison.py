@@ -76,16 +76,21 @@ class Comparison(ReadOnly):
 
     @cached_property
     def _table(self) -> pd.DataFrame:
-        rows = []
+        # Unshrunk terms and offsets change the zero-factor model, and Q² needs one yardstick.
+        rows, baseline = [], max(fit.cv.msep.iloc[0, 0] for fit in self._fits.values())
         for fit in self._fits.values():
-            rmsep, se, q2 = fit.cv.chosen
+            rmsep, se, _ = fit.cv.chosen
+            q2 = 1 - rmsep**2 / baseline if baseline else np.nan
             rows.append([fit.gamma, fit.delta, fit.eta, fit.ncomp, rmsep, se, q2])
         columns = ["gamma", "delta", "eta", "ncomp", "rmsep", "se", "q2"]
         return pd.DataFrame(rows, self._index, columns)
 
     @property
     def table(self) -> pd.DataFrame:
-        """For each method: gamma, delta, eta, ncomp, the RMSEP with its standard error, and Q²."""
+        """For each method: gamma, delta, eta, ncomp, the RMSEP with its standard error, and Q².
+
+        Q² is against the weakest zero-factor model of any of the formulas.
+        """
         return self._table.copy()
 
     @cached_property

@@ -17,6 +17,7 @@ from contreg.core.splits import Splits
 from contreg.core.training import Trainer
 from contreg.progress import Mode, track
 from contreg.validation.folds import Folds, Scheme, make_splits
+from contreg.validation.reach import out_of_reach
 from contreg.validation.repeats import find_repeats
 
 
@@ -62,13 +63,27 @@ class Study:
         return len(self.problem.rows if self.units is None else np.unique(self.units))
 
     def split(self, scheme: Scheme) -> tuple[Splits, str]:
-        """Splits that keep the units whole, and their description."""
+        """Splits that keep units whole and test what can be predicted, and their description."""
+        splits, description = self._split(scheme)
+        unknown = self._out_of_reach(splits)
+        if unknown.all() or not unknown.any():
+            return splits, description
+        count = len(np.unique(splits.rows[unknown]))
+        description += f"; {count:,} not tested, as training would lack their unshrunk level"
+        return splits.without(unknown), description
+
+    def _split(self, scheme: Scheme) -> tuple[Splits, str]:
         noun = "distinct rows" if self.keeps_repeats_together else "groups"
         return make_splits(scheme, self.problem.observed[:, 0], self.units, self.seed, noun)
 
+    def _out_of_reach(self, splits: Splits) -> np.ndarray:
+        if not self.problem.units.projection.unshrunk:
+            return np.zeros(len(splits.rows), bool)
+        return out_of_reach(self.problem.rows, splits, self.units)
+
     def leave_out(self, most: int) -> Splits:
         """Leave out each unit in turn or, if there are more than `most`, that many random parts."""
-        return self.split("loo" if self.unit_count <= most else Folds(most))[0]
+        return self._split("loo" if self.unit_count <= most else Folds(most))[0]
 
     @cached_property
     def _folds(self) -> tuple[Splits, str]:
@@ -86,6 +101,12 @@ class Study:
 
     def for_a_search(self) -> Study:
         """The same study, in which the folds' cross products also serve the fit to all rows."""
+        if self._out_of_reach(self.splits).all():
+            raise ValueError(
+                "Every held-out row has a level of an unshrunk term that its training rows lack, "
+                "so the folds cannot choose a setting. If groups= or cv= names that same factor, "
+                "leave it out there, or give the setting yourself."
+            )
         moments = Moments(self.problem.rows, self.splits)
         if not (self.trainer.shares_predictors and moments.add_up):
             return self

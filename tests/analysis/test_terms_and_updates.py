@@ -187,3 +187,8 @@ def test_of_many_effects_the_largest_are_drawn():
         fit.plot("effects", Figure().subplots())
     with pytest.raises(ValueError, match="not in the formula"):
         fit.plot("effects", term="nm1")
+
+
+@pytest.mark.parametrize("formula", ["lpsa ~ grade / lcavol", "lpsa ~ lcavol:svi"])
+def test_a_variable_that_is_only_in_a_product_is_still_the_axis(formula):
+    assert ols(formula, PROSTATE).plot("effects", term="lcavol").get_xlabel() == "lcavol"

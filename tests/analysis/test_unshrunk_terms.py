@@ -191,3 +191,47 @@ def test_every_method_is_compared_with_them():
 def test_mistakes_are_explained(formula, message):
     with pytest.raises(ValueError, match=message):
         pls(formula, trial(0), 1)
+
+
+@pytest.mark.parametrize("cv", ["loo", 5])
+@pytest.mark.parametrize("method", [ridge, pls, cr])
+def test_a_level_that_training_lacks_has_no_say_in_the_choice(method, cv):
+    data = trial(0).assign(y=lambda d: d.y + 100 * (d.site == "a"))
+    fits = [
+        method(formula, data.assign(site=data.site.mask(data.index == 5, name)), cv=cv)
+        for formula, name in [("y ~ unshrunk(site) + .", "E"), ("y ~ 0 + unshrunk(site) + .", "z")]
+    ]
+    assert_allclose(fits[0].cv.rmsep, fits[1].cv.rmsep, rtol=1e-6)
+    assert fits[0].cv.chosen.rmsep < 2
+    assert fits[0].cv.predictions.isna().to_numpy().nonzero()[0].tolist() == [5]
+    assert "1 not tested" in words(fits[0])
+    assert fits[0].nested_cv().rmsep < 2
+
+
+def test_groups_that_are_an_unshrunk_factor_cannot_choose_a_setting():
+    with pytest.raises(ValueError, match="Every held-out row has a level"):
+        ridge("y ~ unshrunk(site) + .", trial(0), groups="site")
+    assert ridge("y ~ unshrunk(site) + .", trial(0), 5, groups="site").bse["x0"] > 0
+
+
+def test_subtracting_an_unshrunk_term_removes_its_mark():
+    fit = ridge("y ~ unshrunk(dose) + x0", trial(0), 50).update(". ~ . - unshrunk(dose) + dose")
+    assert_allclose(fit.params, ridge("y ~ x0 + dose", trial(0), 50).params)
+
+
+@pytest.mark.parametrize("old", ["x0 + offset(x1)", "offset(x1) + x0"])
+def test_update_keeps_an_offset_out_of_a_product(old):
+    fit = ols(f"y ~ {old}", trial(0)).update(". ~ . * dose")
+    assert_allclose(fit.fittedvalues, ols("y ~ x0 * dose + offset(x1)", trial(0)).fittedvalues)
+
+
+def test_one_model_has_one_q2_however_it_is_written():
+    formulas = {"plain": "y ~ dose + x0", "kept": "y ~ unshrunk(dose) + x0"}
+    table = compare(formulas, trial(0), methods=["OLS"]).table
+    assert_allclose(table["q2"], ols(formulas["plain"], trial(0)).cv.chosen.q2)
+
+
+@pytest.mark.parametrize("method", ["hc3", "hac"])
+def test_residuals_of_an_interpolating_fit_give_no_robust_errors(method):
+    with pytest.raises(ValueError, match="jackknife"):
+        pls("y ~ unshrunk(dose) + .", trial(0, p=200), 12).std_errors(method)
