@@ -8,5 +8,6 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.fast_routes = routes.SHORTCUTS, routes.REDUCTIONS  # for the tests of the routes
     if config.getoption("--plain"):
         routes.SHORTCUTS = routes.REDUCTIONS = ()

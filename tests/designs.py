@@ -4,6 +4,7 @@
 """
 
 import sys
+import warnings
 from functools import partial
 from itertools import product
 
@@ -98,6 +99,7 @@ def worst_gap(seed, largest=200, checked=30):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", UserWarning)  # a random last row may look like a total
     gaps = []
     for seed in range(int(sys.argv[1])):
         design, gap = worst_gap(seed)

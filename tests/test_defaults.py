@@ -3,6 +3,7 @@
 import io
 import sys
 import warnings
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 import statsmodels.formula.api as smf
 from sklearn.model_selection import GroupKFold, PredefinedSplit
 
+import designs
 from cases import DATA, METHODS, framed, gap, slopes, splits_of, spread
 from contreg import compare, cpr, cr, datasets, lsrr, pcr, pls, progress, ridge
 from contreg.report.wording import shorten_all
@@ -399,3 +401,91 @@ def test_r_squared_is_centred_when_a_factor_spans_the_constant():
         fit, theirs = cr(formula, data, gamma=0), smf.ols(formula, data).fit()
         assert [fit.rsquared, fit.df_model] == pytest.approx([theirs.rsquared, theirs.df_model])
         assert fit.summary().responses.iloc[0, 0] == pytest.approx(100 * theirs.rsquared)
+
+
+# Data that is a step away from the above
+
+
+@pytest.mark.parametrize("wild", [99999, 1e7])
+@pytest.mark.parametrize("name", ["ols", "pls", "pcr", "above", "ridge"])
+def test_a_wild_cell_does_not_spoil_leaving_its_row_out(name, wild):
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(30, 80))
+    formula, data = framed(X, X[:, :5].sum(axis=1))
+    data.loc[0, data.columns.drop("y")[0]] = wild
+    method = partial(designs.METHODS[name], formula, ncomp=1 if name == "ols" else 3)
+    expected = method(data[1:]).predict(data[:1])[0]
+    assert method(data, cv="loo").cv.predictions[0] == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("seed", [498, 707, 1071, 1292, 1454, 1604])
+def test_folds_and_refits_pick_alike_among_equally_good_factors(seed):
+    assert designs.worst_gap(seed)[1] < 1e-6
+
+
+def test_a_small_unit_between_or_beside_blocks_is_no_channel():
+    rng = np.random.default_rng(0)
+    first, small = rng.normal(size=(2, 300, 1))
+    noise = 0.3 * rng.normal(size=300)
+
+    def block(factor, unit):
+        return (factor + 0.4 * rng.normal(size=(300, 40))) * unit
+
+    between = np.hstack([block(first, 1e4), 0.03 * small, block(first, 1e4)])
+    beside = np.hstack([block(first, 1e4), block(small, 1e-2)])
+    for X in between, beside:
+        assert pls(*framed(X, (first + small)[:, 0] + noise)).cv.chosen.rmsep < 0.36
+
+
+@pytest.mark.parametrize("size", [1, 100, 1e4])
+def test_zero_plus_rounding_is_a_constant(size):
+    a, t, noise = np.random.default_rng(0).normal(size=(3, 300)) * size
+    data = {"y": a + noise, "a": a, "gap": (a + t) - a - t, "other": (t + 0.3) - t - 0.3}
+    assert cr("y ~ .", data).params[["gap", "other"]].tolist() == [0, 0]
+    tiny = cr("y ~ a", {"y": a, "a": (1e-16 * a).astype("float32")}, gamma=0)
+    assert tiny.params["a"] == pytest.approx(1e16)
+
+
+def test_stacked_rows_are_no_more_evidence():
+    formula, once = framed(*np.hsplit(np.random.default_rng(0).normal(size=(30, 4)), [3]))
+    stacked = pd.concat([once] * 3, ignore_index=True)
+    expected = cr(formula, once, gamma=0, groups=np.arange(30))
+    assert gap(cr(formula, stacked, gamma=0).pvalues, expected.pvalues) < 1e-9
+
+
+def test_what_one_group_alone_determines_has_no_error():
+    formula, data = framed(*np.hsplit(np.random.default_rng(0).normal(size=(60, 2)), [1]))
+    groups = np.arange(60) // 5
+    data["t"] = 1.0 * (groups == 0)
+    assert np.isnan(pls(formula, data, 2, groups=groups).bse["t"])
+    limits = cr(formula, data, gamma=0, groups=groups).predict(
+        interval="confidence", method="linear"
+    )
+    assert (limits["lower"].isna() == (groups == 0)).all()
+
+
+def test_groups_larger_than_the_spare_rows_still_get_intervals():
+    formula, data = framed(*np.hsplit(np.random.default_rng(0).normal(size=(40, 37)), [36]))
+    assert pls(formula, data, 2, groups=np.arange(40) // 5).conf_int().notna().all(axis=None)
+
+
+def test_diagnostics_of_new_rows_ignore_the_unit_of_the_weights():
+    tables = [
+        cr("y ~ x1", data, gamma=0, weights="w").diagnostics(data[:4])
+        for data in (HALD.assign(w=unit * HALD.x2) for unit in (1, 1e4))
+    ]
+    columns = ["leverage", "studentized", "cooks_d"]
+    assert gap(tables[0][columns], tables[1][columns]) < 1e-9
+    fit = cr("y ~ x1", HALD.assign(w=1.0), gamma=0, weights="w")
+    for wrong in -1, np.inf:
+        with pytest.raises(ValueError, match="positive"):
+            fit.predict(HALD.assign(w=wrong), interval="prediction")
+
+
+def test_a_new_value_after_zero_factors_takes_one():
+    formula, data = framed(*np.hsplit(np.random.default_rng(0).normal(size=(30, 3)), [2]))
+    assert cr(formula, data, gamma=1, ncomp=0).at(gamma=0).is_least_squares
+
+
+def test_long_names_of_factors_keep_their_levels():
+    assert shorten_all(["factor(cyl)[T.6]:factor(gear)[T.4]"], 28) == ["cyl[T.6]:gear[T.4]"]

@@ -17,7 +17,6 @@ from contreg.core.scaling import Scaling
 from contreg.core.splits import Splits
 from contreg.core.training import Trainer
 
-FAST = routes.SHORTCUTS, routes.REDUCTIONS
 GRID, PLS = Continuum(np.array([0.2, 1, 3, np.inf])), Continuum(np.ones(1))
 RIDGE = Ridge(np.array([0, 1e-3, 1.0]))
 PROJECTIONS = [Projection(), Projection(False), Projection(True, (0, 2), (1,))]
@@ -39,9 +38,9 @@ KINDS = [
 
 
 @pytest.fixture(autouse=True)
-def fast_routes(monkeypatch):
-    monkeypatch.setattr(routes, "SHORTCUTS", FAST[0])
-    monkeypatch.setattr(routes, "REDUCTIONS", FAST[1])
+def fast_routes(monkeypatch, pytestconfig):
+    monkeypatch.setattr(routes, "SHORTCUTS", pytestconfig.fast_routes[0])
+    monkeypatch.setattr(routes, "REDUCTIONS", pytestconfig.fast_routes[1])
 
 
 def make_job(X, Y, folds, predicts=True, projection=PROJECTIONS[0], weights=None, **scaling):
@@ -70,7 +69,9 @@ def run_plainly(monkeypatch, job, method, ncomp):
 
 
 def test_every_route_is_covered_here():
-    assert {route.name for kind in FAST for route in kind} == {kind[0] for kind in KINDS}
+    assert {route.name for route in routes.SHORTCUTS + routes.REDUCTIONS} == {
+        kind[0] for kind in KINDS
+    }
 
 
 @pytest.mark.parametrize("projection", PROJECTIONS, ids=["intercept", "none", "unshrunk"])

@@ -128,6 +128,7 @@ def _centre_predictors(
         precision, grain = rounding.precision(X), np.zeros(X.shape[1])
         constants = rounding.disguised_constants(X)
         X[:, constants] = X[0, constants]
+        X[:, rounding.disguised_zeros(X)] = 0.0
     mean, squares = _centre(X, weights, projection, "Predictor")
     grain = grain + EPS * np.abs(mean) + precision * np.hypot(mean, np.sqrt(squares / tally.mass))
     return mean, _zero_constants(X, squares, grain, tally.mass), grain

@@ -16,6 +16,7 @@ SINGLE = 2.0**-24  # the relative error of rounding to float32
 SMALLEST, LARGEST = 1e-60, 1e60
 
 _SAMPLE = 200  # rows whose digits are looked at
+_NEARLY_ZERO = 1e-10  # size below which a column may be zero, rounded
 _NEARLY_CONSTANT = 1e-8  # spread over mean, below which a column may be one number, rounded
 
 
@@ -60,11 +61,31 @@ def disguised_constants(X: np.ndarray) -> np.ndarray:
     return suspects[np.any(X[:, suspects] * 1024 % 1 != 0, axis=0)]
 
 
-def _could_be_one_number(values: np.ndarray) -> np.ndarray:
+def disguised_zeros(X: np.ndarray) -> np.ndarray:
+    """The positions of the columns that are zero, rounded in different ways, as (a + b) - a - b is.
+
+    Their values are tiny, of both signs, and have few digits. A measurement has all of its own.
+    """
+    suspects = np.flatnonzero(np.abs(_sample(X, 3)).max(axis=0) < _NEARLY_ZERO)
+    for values in (_sample(X, _SAMPLE), X):
+        if len(suspects):
+            part = values[:, suspects]
+            is_short = (np.abs(part) <= 2**20 * _last_digit(part)).mean(axis=0) > 0.9
+            has_both_signs = (part.min(axis=0) < 0) & (part.max(axis=0) > 0)
+            is_tiny = np.abs(part).max(axis=0) < _NEARLY_ZERO
+            suspects = suspects[is_tiny & has_both_signs & is_short]
+    return suspects
+
+
+def _last_digit(values: np.ndarray) -> np.ndarray:
+    """The value of each number's lowest bit that is set."""
     fraction, exponent = np.frexp(values)
     digits = np.ldexp(fraction, 53).astype(np.int64)
-    last_digit = np.ldexp((digits & -digits).astype(float), exponent - 53)
-    reach = 8 * last_digit  # a few operations, each with its own rounding
+    return np.ldexp((digits & -digits).astype(float), exponent - 53)
+
+
+def _could_be_one_number(values: np.ndarray) -> np.ndarray:
+    reach = 8 * _last_digit(values)  # a few operations, each with its own rounding
     overlap = np.max(values - reach, axis=0) <= np.min(values + reach, axis=0)
     return overlap & (np.ptp(values, axis=0) < _NEARLY_CONSTANT * np.abs(values[0]))
 

@@ -101,14 +101,37 @@ def find_channels(Z: np.ndarray, spreads: np.ndarray) -> np.ndarray:
     lengths = np.linalg.norm(rows, axis=0)
     together = np.einsum("ij,ij->j", rows[:, 1:], rows[:, :-1]) > 0.7 * lengths[1:] * lengths[:-1]
     gradual = np.maximum(spreads[1:], spreads[:-1]) <= 2.5 * np.minimum(spreads[1:], spreads[:-1])
-    if _in_each_run(together & gradual).max() < 0.75 * _RUN:
+    if not _has_a_band(together & gradual):
         return channels
     # Between and beside the bands there may be only noise, which belongs to the spectrum too.
     starts = np.flatnonzero(_in_each_run(gradual) >= _RUN - 1)
     if len(starts):
         steps = starts[0] + np.flatnonzero(gradual[starts[0] : starts[-1] + _RUN])
         channels[steps[0] : steps[-1] + 2] = True
-    return channels
+    return channels & ~_in_smaller_units(spreads, channels, together & gradual)
+
+
+def _in_smaller_units(spreads: np.ndarray, channels: np.ndarray, joined: np.ndarray) -> np.ndarray:
+    """The mask (p,) of those channels that lie beyond a cliff in the spread, and far below.
+
+    They are a few other variables between two blocks, or a second block with bands of its own.
+    A long stretch without bands is the spectrum's noise.
+    """
+    columns, found = np.flatnonzero(channels & (spreads > 0)), np.zeros(len(spreads), bool)
+    cliffs = np.flatnonzero(np.abs(np.diff(np.log(spreads[columns]))) > np.log(_MIXED))
+    if not len(cliffs):
+        return found
+    blocks = np.split(columns, cliffs + 1)
+    has_bands = [len(b) > _RUN and _has_a_band(joined[b[0] : b[-1]]) for b in blocks]
+    largest = np.array([spreads[block].max() for block in blocks])
+    loudest = largest[has_bands].max(initial=0)
+    for block, is_banded, size in zip(blocks, has_bands, largest, strict=True):
+        found[block] = (is_banded or len(block) <= _RUN) and _MIXED * size < loudest
+    return found
+
+
+def _has_a_band(joined: np.ndarray) -> bool:
+    return bool(_in_each_run(joined).max() >= 0.75 * _RUN)
 
 
 def _in_each_run(steps: np.ndarray) -> np.ndarray:

@@ -78,7 +78,7 @@ def takes_leading_axes(problem: Problem) -> bool:
 def is_exact(linear: Linearised) -> bool:
     """Whether the textbook intervals hold."""
     return (
-        linear.tuning.study.groups is None and not linear.problem.wide and linear.is_least_squares
+        not linear.tuning.study.is_clustered and not linear.problem.wide and linear.is_least_squares
     )
 
 

@@ -19,8 +19,13 @@ from contreg.validation.tuning import Tuning
 _ELEMENTS = 1 << 21
 
 
-def clustered(tuning: Tuning, jacobian: np.ndarray, is_least_squares: bool) -> Sandwich:
-    """The variability of the tuning's fit, for the study's groups."""
+def clustered(
+    tuning: Tuning, jacobian: np.ndarray, is_least_squares: bool, has_rows_to_spare: bool
+) -> Sandwich:
+    """The variability of the tuning's fit, for the study's units.
+
+    Without rows to spare, every group has directions of its own, and a shrunken fit ignores that.
+    """
     problem, study = tuning.problem, tuning.study
     members = study.leave_out(problem.n)
     errors = problem.rows.weigh(tuning.fit.residuals)
@@ -31,15 +36,16 @@ def clustered(tuning: Tuning, jacobian: np.ndarray, is_least_squares: bool) -> S
     for rows, basis in _groups_of_one_size(problem, members):
         if not is_least_squares:
             sources.append(errors[rows].mT @ basis)
-            continue
+            if not has_rows_to_spare:
+                continue
         # Leaving a group out divides its residuals by one minus its leverages.
         left, d, right = np.linalg.svd(basis, full_matrices=False)
         slack = 1 - d**2
         alone = slack < 1e-8  # the group alone determines this direction, and has no residual on it
-        sources.append(
-            (errors[rows].mT @ left * (d / np.where(alone, np.inf, slack))[:, None]) @ right
-        )
         blind.append(right[alone])
+        if is_least_squares:
+            inflation = d / np.where(alone, np.inf, slack)
+            sources.append((errors[rows].mT @ left * inflation[:, None]) @ right)
     count = len(members)
     scaled = np.concatenate(sources) * np.sqrt((count - 1) / count)
     return Sandwich(problem, jacobian, np.full(problem.q, count - 1.0), scaled, np.vstack(blind))

@@ -72,12 +72,14 @@ def _chi_square_limit(q: np.ndarray, level: float) -> float:
 
 
 def influence(
-    linear: Linearised, residuals: np.ndarray, new: tuple[np.ndarray, np.ndarray] | None = None
+    linear: Linearised,
+    residuals: np.ndarray,
+    weights: np.ndarray,
+    new: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Influence:
-    """For the training rows, or for `new` rows of Z and Q as if each were added at weight 1."""
+    """For the training rows, or for `new` rows of Z and Q as if each were added at its weight."""
     problem, variability = linear.problem, linear.independent
     noise, (Z, Q) = np.diag(variability.noise), new or (problem.rows.Z, problem.rows.Q)
-    weights = problem.rows.weights[:, None] if new is None else np.ones((len(Z), 1))
     parts, pieces = [], _pieces(Z)
     for piece, on_q in zip(pieces, np.array_split(Q, len(pieces)), strict=True):
         u = linear.coordinates(piece, on_q)
@@ -85,7 +87,7 @@ def influence(
             (linear.leverages(u), variability.variances(u), linear.covariances_with_own(u))
         )
     leverage, of_fit, shared = map(np.concatenate, zip(*parts, strict=True))
-    of_noise = noise / weights
+    of_noise = noise / weights[:, None]
     of_residual = of_noise + of_fit - (2 * shared if new is None else 0)
     # A row that is fitted exactly whatever its response has no residual to judge.
     of_residual[~(of_residual > 1e-9 * of_noise) | (noise == 0)] = np.nan
@@ -93,4 +95,4 @@ def influence(
     terms = problem.n - linear.df_resid
     with np.errstate(divide="ignore", invalid="ignore"):
         cooks = studentized**2 * of_fit / (of_residual if new is None else of_noise) / terms
-    return Influence(leverage * weights[:, 0], studentized, cooks)
+    return Influence(leverage * weights, studentized, cooks)

@@ -41,12 +41,19 @@ class Linearised:
         """Whether the fit is least squares, with residuals to spare."""
         return self.tuning.fit.is_projection and spare_rows(self.tuning.study) > 0
 
+    @property
+    def _has_rows_to_spare(self) -> bool:
+        """With fewer than a group has, least squares passes through some mix of its rows."""
+        study = self.tuning.study
+        needed = 1 if study.groups is None else np.bincount(study.groups).max()
+        return bool(spare_rows(study) >= needed)
+
     @cached_property
     def least_squares(self) -> Linearised | None:
         """Least squares on the same rows, if it leaves residuals to judge the noise by."""
         if self.is_least_squares:
             return Linearised(self.tuning)
-        if spare_rows(self.tuning.study) < 1:
+        if not self._has_rows_to_spare:
             return None
         request = make_request(Ridge(UNSET), None, 0.0, min(self.problem.max_rank, 1), "min")
         return Linearised(Tuning(self.tuning.study, request))
@@ -111,10 +118,10 @@ class Linearised:
 
     @cached_property
     def variability(self) -> Variability:
-        """The variability that allows for the study's groups, if it has any."""
-        if self.tuning.study.groups is None:
+        """The variability that allows for the study's clusters, if it has any."""
+        if not self.tuning.study.is_clustered:
             return self.independent
-        return clustered(self.tuning, self.jacobian, self.is_least_squares)
+        return clustered(self.tuning, self.jacobian, self.is_least_squares, self._has_rows_to_spare)
 
     def coordinates(self, Z: np.ndarray, Q: np.ndarray) -> np.ndarray:
         """(m, f + r) of some rows, before weighting."""

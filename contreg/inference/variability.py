@@ -130,6 +130,11 @@ class Sandwich(Variability):
         unseen = np.linalg.norm(directions @ self.blind.T, axis=1)
         return unseen > 1e-6 * np.linalg.norm(directions, axis=1)
 
+    def variances(self, coordinates: np.ndarray) -> np.ndarray:
+        """NaN for a row that depends on a blind direction."""
+        found = super().variances(coordinates)
+        return np.where(self.is_blind_to(coordinates)[:, None], np.nan, found)
+
     @cached_property
     def std_errors(self) -> np.ndarray:
         """NaN for a parameter that depends on a blind direction."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -22,7 +23,7 @@ def shorten(text: object, width: int) -> str:
 def shorten_all(texts: Iterable[object], width: int) -> list[str]:
     """Shorten names so that different ones stay different."""
     names = list(map(str, texts))
-    short = {name: shorten(name, width) for name in names}
+    short = {name: shorten(_bare_factors(name, width), width) for name in names}
     # Names that are alike at both ends are shown from just before the place where they part.
     for alike in _collisions(short):
         start, head = _shared_length(list(map(one_line, alike))), width // 4
@@ -30,11 +31,16 @@ def shorten_all(texts: Iterable[object], width: int) -> list[str]:
             line = one_line(name)
             if len(line) > width and start > head + 3:
                 short[name] = line[:head] + GAP + _cut(line[start - 3 :], width - head - len(GAP))
-    still_alike = [name for alike in _collisions(short) for name in alike]
-    for number, name in enumerate(still_alike, 1):
+    still_alike = {name for alike in _collisions(short) for name in alike}
+    for number, name in enumerate([name for name in short if name in still_alike], 1):
         mark = f" #{number}"
         short[name] = _cut(short[name], width - len(mark)) + mark
     return [short[name] for name in names]
+
+
+def _bare_factors(name: str, width: int) -> str:
+    """In a name that is too long, factor(cyl)[T.6] says no more than cyl[T.6]."""
+    return re.sub(r"\b(?:factor|C)\((\w+)\)\[", r"\1[", name) if len(name) > width else name
 
 
 def _shared_length(lines: list[str]) -> int:

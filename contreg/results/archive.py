@@ -33,6 +33,8 @@ def write_archive(path: Path, document: str, arrays: dict[str, np.ndarray]) -> N
     target = path.resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"The folder {target.parent} does not exist. Create it first.")
+    if target.is_dir():
+        raise IsADirectoryError(f"{target} is a folder. Give the name of a file in it.")
     old = target.stat() if target.exists() else None
     # A rename needs only the folder's permission, and would replace a protected file.
     if old is not None and not (old.st_mode & 0o222 and os.access(target, os.W_OK)):

@@ -15,7 +15,7 @@ from contreg.inference.influence import distances, influence
 from contreg.results.analysis import Analysis
 from contreg.results.arguments import check_share
 from contreg.results.labels import ratio
-from contreg.results.prediction import targets_of
+from contreg.results.prediction import targets_of, weights_of
 
 _SHOWN = 8  # terms of a dependency, and variance inflation factors
 
@@ -122,13 +122,15 @@ def of_rows(analysis: Analysis, new: Any, level: float) -> pd.DataFrame:
     fit, design, equation = analysis.fit, analysis.design, analysis.equation
     if new is None:
         converted, index, residuals, known = None, analysis.frame.index, fit.residuals, True
+        weights = analysis.problem.rows.weights
     else:
         rows = targets_of(analysis, new)
         converted, index = analysis.problem.units.convert(rows.centred), rows.index
+        weights = weights_of(analysis, rows, None)
         known = None not in map(read(new).find, design.left.columns)
         observed = design.response(new) if known else np.nan
         residuals = observed - equation.y_mean - rows.centred @ equation.slopes
-    found = influence(analysis.linear, residuals, converted)
+    found = influence(analysis.linear, residuals, weights, converted)
     Z = None if converted is None else converted[0]
     table = {"leverage": found.leverage} | vars(distances(fit, level, Z))
     if known:

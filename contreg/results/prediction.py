@@ -52,7 +52,7 @@ def predict_with_interval(
     check_choice("interval", interval, Interval)
     check_choice("method", method, IntervalMethod)
     targets = targets_of(predictor, new)
-    fit, weights = _values(predictor, targets), _weights(predictor, targets, weights)
+    fit, weights = _values(predictor, targets), weights_of(predictor, targets, weights)
     targets = replace(targets, weights=weights if interval == "prediction" else None)
     if method == "calibrated":
         lower, upper = _calibrated_limits(predictor, targets, fit, level)
@@ -73,13 +73,15 @@ def _calibrated_limits(
     return limits
 
 
-def _weights(predictor: Predictor, targets: Targets, given: Any) -> np.ndarray:
+def weights_of(predictor: Predictor, targets: Targets, given: Any) -> np.ndarray:
     """(m,) as given, or else by the fit's own weight column, or else a typical training row's."""
     if given is None:
         own = targets.weights if targets.data is None else predictor.design.weights_of(targets.data)
         typical = np.full(len(targets.index), predictor.typical_weight)
+        if own is None:
+            return typical
         # A weight of 0 only keeps a row out of a fit, and says nothing about its noise.
-        return typical if own is None else np.where(own > 0, own, typical)
+        given = np.where((own == 0) | np.isnan(own), typical, own)
     if isinstance(given, str):
         if targets.data is None:
             raise ValueError(f"weights={given!r} is looked up in the new rows. Give those too.")
@@ -87,10 +89,10 @@ def _weights(predictor: Predictor, targets: Targets, given: Any) -> np.ndarray:
     if not np.isscalar(given):
         given = aligned(given, targets.index, None, "weights")
     values = np.asarray(given)
-    if values.dtype.kind not in "iuf" or not np.all(values > 0):
+    if values.dtype.kind not in "iuf" or not np.all((values > 0) & np.isfinite(values)):
         raise ValueError(
-            "weights must be positive numbers, since they divide the noise variance. Give one "
-            "for all rows, a column's name, or a Series or array with one for each."
+            "weights must be positive numbers, and finite, since they divide the noise variance. "
+            "Give one for all rows, a column's name, or a Series or array with one for each."
         )
     return np.broadcast_to(values.astype(float), len(targets.index))
 

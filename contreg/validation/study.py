@@ -20,6 +20,8 @@ from contreg.validation.folds import Folds, Scheme, make_splits
 from contreg.validation.reach import out_of_reach
 from contreg.validation.repeats import find_repeats
 
+_FEW_COPIES = 0.1  # of the rows
+
 
 @dataclass(frozen=True, eq=False)
 class Study:
@@ -57,6 +59,13 @@ class Study:
     def units(self) -> np.ndarray | None:
         """(n,) codes of the sets of rows that stay together. None if each row stands alone."""
         return self.repeats if self.keeps_repeats_together else self.groups
+
+    @property
+    def is_clustered(self) -> bool:
+        """Whether errors treat each unit as one. A few repeats change them too little for that."""
+        if self.groups is not None:
+            return True
+        return self.keeps_repeats_together and self.copies > _FEW_COPIES * self.problem.n
 
     @cached_property
     def unit_count(self) -> int:

@@ -178,6 +178,8 @@ class Tuning:
         name, values = the_one_given(**settings)
         if name is None:
             name, values = self.request.parameter.name, self.labels[self.choice[0]]
+        elif ncomp is None and not self.choice[1]:  # without factors, a new value would be idle
+            ncomp = min(1, self.problem.max_rank)
         method, ncomp = set_by(self.method, name), self.choice[1] if ncomp is None else ncomp
         # A rule that cannot choose among the new values gives way to the default.
         select = self.request.select

@@ -14,6 +14,9 @@ from contreg.core.methods import roots
 from contreg.core.methods.below_pls import imbalance, tolerance
 from contreg.core.methods.factors import Stage, constrained_axes
 from contreg.core.methods.resolvent import Resolvent, binding_mixes, operator
+from contreg.core.spectrum import irregular
+
+_TIED = 1e-9  # the relative size below which a gap or a part of the responses is rounding error
 
 
 class AbovePLS:
@@ -92,14 +95,26 @@ def _corner(stage: Stage, row: int, mu: float, deflate: bool) -> np.ndarray:
     """
     left, d = (array[0] for array in constrained_axes(stage.take(np.array([row])), deflate))
     cross = stage.residual[row] @ left * d
+    top = d >= d[0] * (1 - _TIED)
+    is_free = np.linalg.norm(cross[:, top]) < _TIED * np.linalg.norm(cross)
+    # If any top eigenvector will do, of either sign, a fixed rule picks one, and not rounding.
+    cross[:, top & is_free] = 0.0
+    k = stage.scores.shape[1]
+    probe = irregular(k + len(left))[k:]  # another for each factor
+    leading = top * (probe @ left if is_free else cross[(cross**2 @ top).argmax()])
     mu = max(mu, d[0] ** 2 * (1 + 1e-14))
     damped = cross / (mu - d**2)
     gains, mixes = np.linalg.eigh(damped @ cross.T)
     tied = len(gains) > 1 and gains[-2] > (1 - 1e-6) * gains[-1]
-    second = mixes[:, -2] @ damped if tied else np.arange(len(d)) == 0
+    second = mixes[:, -2] @ damped if tied else leading
     plane = np.linalg.qr(np.column_stack([second, mixes[:, -1] @ damped]))[0].T
 
     variances, axes = np.linalg.eigh((plane * d**2) @ plane.T)
     share = np.interp(mu * (1 - 1 / stage.values[row]), variances, [0, 1])
     low, high = np.sqrt([[1 - share], [share]]) * (axes.T @ plane)
-    return left @ (d * max(high + low, high - low, key=lambda w: np.linalg.norm(cross @ w)))
+    candidates = np.array([high + low, high - low])
+    merits = np.linalg.norm(candidates @ cross.T, axis=1)
+    if is_free and not tied:  # each side of the responses' direction is as good as the other
+        merits = (candidates @ leading) * (candidates @ (mixes[:, -1] @ damped))
+        merits *= np.sign(mixes[np.abs(mixes[:, -1]).argmax(), -1])
+    return left @ (d * candidates[merits.argmax()])

@@ -22,6 +22,7 @@ from contreg.core.rounding import EPS
 from contreg.core.spectrum import ambiguous_blocks, irregular, times
 
 _RHO = 1e60  # LAPACK's secular equation has a constant term 1 / rho, and ours has none
+_DOMINANT = 0.99  # a row's share of an axis
 _NEGLIGIBLE = 1e-12  # an entry of u below this may be zero, and rounding error
 
 
@@ -49,6 +50,11 @@ class Leverages:
         exact = saturated | ((spectrum.left is not None) & (slack < 10 * error))
         slack[exact] = residual[exact] = 0.0
         known = exact | (slack > min(1e7 * error, 0.01))
+        if spectrum.squared or spectrum.condition > FOLD_CONDITION:
+            # Without a row that is nearly all of an axis, as one with a wild cell is, what remains
+            # is far smaller than what was decomposed, and is lost in the rounding of that.
+            share = np.max(u**2, axis=1, initial=0) / np.maximum(slack + np.vecdot(u, u), EPS)
+            known &= share < _DOMINANT
         if problem.wide and spectrum.condition > FOLD_CONDITION:
             known &= ~np.array([job.loses_a_predictor(fold) for fold in folds], bool)
         return cls(known, u, slack, residual)
