@@ -16,7 +16,8 @@ from contreg.core.methods.factors import Stage, constrained_axes
 from contreg.core.methods.resolvent import Resolvent, binding_mixes, operator
 from contreg.core.spectrum import irregular
 
-_TIED = 1e-9  # the relative size below which a gap or a part of the responses is rounding error
+_TIED = 1e-9  # the relative gap below which two singular values are one
+_UNSEEN = 1e-13  # the share of the responses that may be rounding error
 
 
 class AbovePLS:
@@ -96,7 +97,7 @@ def _corner(stage: Stage, row: int, mu: float, deflate: bool) -> np.ndarray:
     left, d = (array[0] for array in constrained_axes(stage.take(np.array([row])), deflate))
     cross = stage.residual[row] @ left * d
     top = d >= d[0] * (1 - _TIED)
-    is_free = np.linalg.norm(cross[:, top]) < _TIED * np.linalg.norm(cross)
+    is_free = np.linalg.norm(cross[:, top]) < _UNSEEN * d[0]
     # If any top eigenvector will do, of either sign, a fixed rule picks one, and not rounding.
     cross[:, top & is_free] = 0.0
     k = stage.scores.shape[1]
