@@ -25,7 +25,7 @@ from contreg.formula.gaps import missing_results, missing_rows, not_finite
 from contreg.formula.model_terms import Ingredient, Membership, ModelTerm, model_terms
 from contreg.formula.rowwise import floats, rows_of
 from contreg.formula.table import Table, read
-from contreg.formula.tree import Columns, Node, columns_in
+from contreg.formula.tree import Columns, Node, columns_in, functions_in
 
 _PIECE = 1 << 22  # Cells of a design that are held at a time while predicting.
 
@@ -160,7 +160,7 @@ def _multiplied(basis: np.ndarray, products: np.ndarray, index: pd.Index) -> np.
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """All that is needed to treat new rows as the training rows were, and none of those rows.
+    """All that is needed to treat new rows as the training rows were. Only a kernel keeps rows.
 
     Attributes
     ----------
@@ -238,6 +238,11 @@ class Design:
             X -= mean
             parts.append(X @ slopes)
         return np.concatenate(parts), table.index
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether some of the training rows are in it after all, as they are in a kernel."""
+        return "kernel" in (f for source in self.right.sources for f in functions_in(source.node))
 
     def response(self, new: Any) -> np.ndarray:
         """Return the (m, q) responses of new rows, each NaN where it is missing."""

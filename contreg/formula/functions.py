@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import patsy
 
-from contreg.formula import aggregates, categories, pretreatments, splines, transforms
+from contreg.formula import aggregates, categories, kernels, pretreatments, splines, transforms
 from contreg.formula.columns import as_array, clean
 from contreg.formula.elementwise import COMPARISONS, OPERATORS, cellwise, ifelse, single_precision
 from contreg.formula.rowwise import Function, floats, on_complete_rows, side_by_side
@@ -140,6 +140,9 @@ MAKE_GAPS = {".where", ".map", "cut"}
 PRETREATMENTS: dict[str, Function] = {
     "snv": _on_array(pretreatments.snv, keeps_names=True),
     "msc": _on_array(pretreatments.msc, keeps_names=True),
+    "emsc": _skipping_gaps(pretreatments.emsc),
+    "detrend": _on_array(pretreatments.detrend, keeps_names=True),
+    "normalize": _on_array(pretreatments.normalize, keeps_names=True),
     "savgol": _skipping_gaps(pretreatments.savgol),
 }
 
@@ -165,6 +168,7 @@ FUNCTIONS: dict[str, Function] = {
     ":": _span,
     "cbind": lambda *columns: side_by_side(columns),
     "poly": _on_array(transforms.poly, first=1),
+    "kernel": _on_array(kernels.kernel, first=1),
     "bs": _on_array(splines.bs),
     "ns": _on_array(splines.ns),
     "cr": _skipping_gaps(_on_array(patsy.cr)),
@@ -185,6 +189,8 @@ LEARNERS: dict[str, Function] = {
     "cr": partial(splines.learn_cubic, False),
     "cc": partial(splines.learn_cubic, True),
     "msc": pretreatments.learn_msc,
+    "emsc": pretreatments.learn_emsc,
+    "kernel": kernels.learn_kernel,
     "cut": categories.learn_cut,
 }
 # These learn each column from the cells that it has. The others learn from complete rows.
@@ -193,6 +199,7 @@ LEARN_BY_COLUMN = {"scale", "center", "standardize", SUMMARY}
 # These give keywords too, but from the headings or the levels, which no fold changes.
 SETTLERS: dict[str, Function] = {
     "savgol": pretreatments.settle_savgol,
+    "detrend": pretreatments.settle_places,
     "factor": categories.settle_factor,
     "relevel": categories.settle_relevel,
 }

@@ -44,6 +44,57 @@ def msc(x: np.ndarray, reference: Any) -> np.ndarray:
     return centred
 
 
+def _polynomials(count: int, degree: Any, places: Any = None) -> np.ndarray:
+    """Return an orthonormal basis (count, degree + 1). By default the places are even."""
+    degree = whole_number(degree, "degree", 0)
+    if degree + 1 >= count:
+        raise ValueError(f"degree={degree} would leave nothing of {count} columns. Lower it")
+    places = np.arange(count) if places is None else np.asarray(places, dtype=float)
+    within = 2 * (places - places.min()) / np.ptp(places) - 1
+    return np.linalg.qr(np.polynomial.legendre.legvander(within, degree))[0]
+
+
+def settle_places(x: Any, degree: int = 2) -> State:
+    """Read each channel's place from the headings, which may have gaps or be out of order."""
+    axis = find_axis(map(str, x.columns.tolist())) if has_headings(x) else None
+    if axis is None or len(axis.columns) < x.shape[1]:
+        stretches_of(x)  # refuses a stranger among the channels
+        return {"degree": degree}
+    return {"degree": degree, "places": axis.positions[np.argsort(axis.columns)]}
+
+
+def detrend(x: np.ndarray, degree: int = 2, places: Any = None) -> np.ndarray:
+    """Subtract from each row its least squares polynomial along the axis."""
+    basis = _polynomials(_spectra(x).shape[1], degree, places)
+    return x - x @ basis @ basis.T
+
+
+def learn_emsc(x: np.ndarray, w: np.ndarray, degree: int = 2, reference: Any = None) -> State:
+    return {"degree": degree, "reference": mean(_spectra(x), w) if reference is None else reference}
+
+
+def emsc(x: Any, degree: int, reference: Any) -> pd.DataFrame:
+    """Extended `msc`: regress each row on a reference and a polynomial, and undo both."""
+    values, reference = _spectra(floats(x)), np.asarray(reference, dtype=float)
+    if reference.shape != values.shape[1:]:
+        raise ValueError(f"the reference has {reference.size} values for {x.shape[1]} columns")
+    baseline = settle_places(x, degree)
+    shape, rest = detrend(reference[None], **baseline)[0], detrend(values, **baseline)
+    if np.linalg.norm(shape) <= 1e-12 * np.linalg.norm(reference):
+        raise ValueError(f"the reference is itself a polynomial of degree={degree}. Lower that")
+    rest /= np.where(np.ptp(values, axis=1) > 0, rest @ shape / (shape @ shape), np.nan)[:, None]
+    return pd.DataFrame(rest + (reference - shape), columns=x.columns, copy=False)
+
+
+def normalize(x: np.ndarray, norm: str = "l2") -> np.ndarray:
+    """Divide each row by its length, or by the sum or the largest of its absolute values."""
+    orders = {"l2": 2, "l1": 1, "max": np.inf}
+    if not isinstance(norm, str) or norm not in orders:
+        raise ValueError(f"norm={norm!r} is not one of {', '.join(map(repr, orders))}")
+    sizes = np.linalg.norm(_spectra(x), orders[norm], axis=1, keepdims=True)
+    return x / np.where(sizes > 0, sizes, np.nan)
+
+
 def stretches_of(x: Any) -> list[np.ndarray] | None:
     """Return the columns of each unbroken stretch, or None if the headings show no axis."""
     if not has_headings(x):
