@@ -12,11 +12,11 @@ from typing_extensions import Unpack
 from contreg.formula import ModelFrame
 from contreg.hints import did_you_mean
 from contreg.options import Common, Options, takes_common
-from contreg.results.analysis import Analysis
 from contreg.results.comparison import METHODS, Comparison, request_for
+from contreg.results.fitting import carry_out
 from contreg.results.origin import Origin
 from contreg.results.result import Result
-from contreg.studies import notes_on, study_for, tuning_of, warn
+from contreg.studies import notes_on, study_for, warn
 
 
 @takes_common(select="min")
@@ -68,7 +68,7 @@ def compare(
         every_note += notes
         for method, request in requests.items():
             origin = Origin.of(frame.design.formula, data, options, request, search)
-            fit = Result(Analysis(frame, tuning_of(study, request), origin, notes))
+            fit = Result(carry_out(frame, study, origin, notes))
             fits[(name, method) if isinstance(formula, Mapping) else method] = fit
     warn(every_note)
     return Comparison(fits)

@@ -17,7 +17,8 @@ from contreg.formula import ModelFrame, capture, model_frame
 from contreg.hints import did_you_mean
 from contreg.progress import Mode
 from contreg.validation.folds import Folds, Splitter
-from contreg.validation.request import Request
+from contreg.validation.request import Counts, Request
+from contreg.validation.screening import counts_to_keep
 from contreg.validation.selection import Select
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,6 +32,7 @@ class Common(TypedDict, total=False):
     cv: str | int | Folds | Splitter | Iterable[Any]
     groups: str | Iterable[Any] | None
     select: Select
+    keep: Counts
     weights: str | Iterable[float] | None
     subset: str | Iterable[bool] | None
     na_action: Literal["drop", "raise"]
@@ -66,6 +68,9 @@ class Options:
         only at the minimum. "one-se-delta" takes the largest delta within one standard error, and
         "min" the minimum. Ridge also has generalised cross-validation, and the formulas of Hoerl,
         Kennard and Baldwin and of Lawless and Wang.
+    keep : int or sequence, optional
+        Use only so many of the predictors, selected anew in each fold. A sequence is searched.
+        Unshrunk terms stay, and do not count. cv="auto" then takes 10 folds.
     weights : column name, expression or array, optional
         For the slopes, weight 2 is a repeated row and 0 an absent one.
     subset : boolean mask or expression, optional
@@ -85,6 +90,7 @@ class Options:
     cv: Any = "auto"
     groups: Any = None
     select: Select = "auto"
+    keep: Any = None
     weights: Any = None
     subset: Any = None
     na_action: Literal["drop", "raise"] = "drop"
@@ -103,6 +109,8 @@ class Options:
             raise ValueError(f"scale_y={self.scale_y!r} is not True or False.")
         if not isinstance(self.seed, int | np.integer) or self.seed < 0:
             raise ValueError(f"seed={self.seed!r} is not a whole number of 0 or more.")
+        if self.keep is not None:
+            counts_to_keep(self.keep)
 
     def frame(self, formula: str, data: Any, subset: Any = None) -> ModelFrame:
         """Build the design. `subset` replaces the option of that name."""
@@ -147,8 +155,9 @@ def takes_common(**own_defaults: Any) -> Callable[[F], F]:
                     + did_you_mean(unknown[0], names)
                 )
             keywords["env"] = capture(keywords.get("env"), 1)
-            if isinstance(keywords.get("cv"), Iterator):  # so that `update` can read it again
-                keywords["cv"] = list(keywords["cv"])
+            for name in ("cv", "keep"):
+                if isinstance(keywords.get(name), Iterator):  # so that `update` can read it again
+                    keywords[name] = list(keywords[name])
             return function(*args, **(own_defaults | keywords))
 
         vars(checked)["__signature__"] = signature.replace(parameters=own + shared)

@@ -15,7 +15,7 @@ from contreg.core.methods.least_squares import LeastSquares
 from contreg.core.preparation import prepare
 from contreg.core.projection import Projection
 from contreg.core.scaling import find_channels
-from contreg.core.training import Lesson, Trainer
+from contreg.core.training import Learner, Lesson, Trainer
 from contreg.formula import Design, ModelFrame
 from contreg.inference.nested import ignores_order
 from contreg.options import Options
@@ -42,10 +42,11 @@ def study_for(
     decides = options.scale == "auto" and scaled_as.leaves_the_scale_open
     is_tall = len(frame.X) > frame.X.shape[1]
     scaling = options.scaling(scaled_as, _named_channels(design) if decides and is_tall else None)
-    problem = prepare(frame.X, frame.Y, frame.weights, _projection(design), scaling)
-    trainer = Trainer(problem)
-    if frame.learns:
-        trainer = Trainer(problem, partial(_lesson, frame, ()), design.predictors.tolist())
+    learn: Learner | None = partial(_lesson, frame, ()) if frame.learns else None
+    if learn is None and options.keep is not None:  # the selection starts from a lesson
+        learn = partial(_always, _lesson_of(frame.X.copy(), design))
+    problem = prepare(frame.X, frame.Y, frame.weights, projection_of(design), scaling)
+    trainer = Trainer(problem, learn, design.predictors.tolist() if learn else ())
     return study_of(trainer, scheme, frame.groups, options, request, same_folds_as)
 
 
@@ -57,7 +58,8 @@ def study_of(
     request: Request,
     same_folds_as: Study | None = None,
 ) -> Study:
-    study = Study(trainer, scheme, groups, int(options.seed), options.progress, same_folds_as)
+    seed, selects = int(options.seed), options.keep is not None
+    study = Study(trainer, scheme, groups, seed, options.progress, same_folds_as, selects)
     if not isinstance(scheme, str):
         _ = study.splits  # a mistake in cv is reported now, even if nothing is searched
     return study.for_a_search() if request.cross_validates else study
@@ -86,14 +88,22 @@ def tuning_of(study: Study, request: Request) -> Tuning:
     return Tuning(study, request).start()
 
 
-def _projection(design: Design) -> Projection:
+def projection_of(design: Design) -> Projection:
     return Projection(design.intercept, design.unshrunk, design.offsets)
 
 
 def _lesson(frame: ModelFrame, dropped: Collection[str], rows: np.ndarray, Y: np.ndarray) -> Lesson:
     X, design = frame.relearn(rows, Y)
     _blank(X, design, dropped)
-    return Lesson(X, _projection(design), partial(_read, design), design.predictors.tolist())
+    return _lesson_of(X, design)
+
+
+def _lesson_of(X: np.ndarray, design: Design) -> Lesson:
+    return Lesson(X, projection_of(design), partial(_read, design), design.predictors.tolist())
+
+
+def _always(lesson: Lesson, rows: np.ndarray, Y: np.ndarray) -> Lesson:
+    return lesson
 
 
 def _blank(X: np.ndarray, design: Design, dropped: Collection[str]) -> None:

@@ -27,8 +27,13 @@ def optimism(tuning: Tuning) -> float:
     press: np.ndarray = np.zeros((count, len(tuning.labels), len(ncomps)))
     for folds, squares in tuning.surface.press_by_fold():
         np.add.at(press, folds % count, tuning.problem.pool(squares)[:, :, ncomps])
-    press = press.reshape(count, -1)
-    draws = np.random.default_rng(study.seed).multinomial(count, np.ones(count) / count, _DRAWS)
+    return winners_luck(press.reshape(count, -1), study.seed)
+
+
+def winners_luck(press: np.ndarray, seed: int) -> float:
+    """The same for any rivals, from their squared errors (folds, rivals)."""
+    count = len(press)
+    draws = np.random.default_rng(seed).multinomial(count, np.ones(count) / count, _DRAWS)
     winners, missed = np.argmin(draws @ press, axis=1), draws == 0
     apparent = np.sum(missed @ press[:, np.argmin(press.sum(axis=0))])
     return max(1.0, float(np.sum(missed * press.T[winners]) / apparent)) if apparent else 1.0

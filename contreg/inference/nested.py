@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from contreg.core.problem import Problem
 from contreg.core.splits import Splits
 from contreg.core.training import Trainer
 from contreg.progress import track
 from contreg.validation.folds import Folds, Pairs, Scheme
-from contreg.validation.request import Request
+from contreg.validation.request import within_reach
+from contreg.validation.screening import Screening
 from contreg.validation.study import Study
 from contreg.validation.tuning import Tuning
 
@@ -28,6 +28,7 @@ class Nested:
     baseline: np.ndarray  # (E, q) the same for the zero-factor models
     values: np.ndarray  # (F,) of the parameter that was searched
     ncomps: np.ndarray  # (F,)
+    counts: np.ndarray  # (F,) of the predictors that were shrunk
 
 
 def ignores_order(scheme: Scheme) -> bool:
@@ -37,27 +38,34 @@ def ignores_order(scheme: Scheme) -> bool:
     return isinstance(scheme, str)
 
 
-def nested(tuning: Tuning, outer: Splits) -> Nested:
+def nested(tuning: Tuning, outer: Splits, screening: Screening | None = None) -> Nested:
     """Choose and fit within each outer training set."""
-    study, Y = tuning.study, tuning.study.trainer.shared[1]
-    errors, baseline, values, ncomps = [], [], [], []
+    study = tuning.study if screening is None else screening.sieve.source
+    Y = study.trainer.shared[1]
+    errors, baseline, values, ncomps, counts = [], [], [], [], []
     for fold in track(range(len(outer)), len(outer), "Nested validation", study.progress):
         train, test = outer.train(fold), outer.test(fold)
         trainer, training = study.trainer.within(train)
         part = _study_of(study, trainer, train)
-        inner = Tuning(part.for_a_search(), within_reach(tuning.request, part.problem))
+        if screening is None:
+            inner = Tuning(part.for_a_search(), within_reach(tuning.request, part.problem))
+        else:
+            inner, own = screening.again(part)
+            training = replace(training, problem=inner.problem, X=training.X[:, own.columns])
         errors.append(Y[test] - training.predict(inner.fit.slopes, test))
         baseline.append(Y[test] - training.predict(0 * inner.fit.slopes, test))
         values.append(inner.labels[inner.choice[0]])
         ncomps.append(inner.choice[1])
-    return Nested(np.vstack(errors), np.vstack(baseline), np.array(values), np.array(ncomps))
+        counts.append(inner.problem.p - len(inner.problem.units.projection.aside))
+    choices = np.array(values), np.array(ncomps), np.array(counts)
+    return Nested(np.vstack(errors), np.vstack(baseline), *choices)
 
 
 def _study_of(study: Study, trainer: Trainer, rows: np.ndarray) -> Study:
     """The study that these rows alone would have given."""
     groups = None if study.groups is None else study.groups[rows]
     scheme = _scheme_of(study, rows, len(rows if groups is None else np.unique(groups)))
-    return Study(trainer, scheme, groups, study.seed, progress=False)
+    return Study(trainer, scheme, groups, study.seed, progress=False, selects=study.selects)
 
 
 def _scheme_of(study: Study, rows: np.ndarray, units: int) -> Scheme:
@@ -79,13 +87,3 @@ def _scheme_of(study: Study, rows: np.ndarray, units: int) -> Scheme:
             "can be chosen in it. Give nested_cv other folds, or fit with more folds."
         )
     return Pairs(usable)
-
-
-def within_reach(request: Request, problem: Problem) -> Request:
-    """Fewer rows may have a lower rank or a larger eigenvalue. Take the limit, as a fold does."""
-    if request.ncomp is not None and np.min(request.ncomp) > problem.rough_spectrum.rank:
-        request = replace(request, ncomp=problem.rough_spectrum.rank)
-    if request.values is not None:
-        values = request.parameter.within_reach(np.asarray(request.values), problem)
-        request = replace(request, values=values if values.ndim else float(values))
-    return request

@@ -9,6 +9,7 @@ from math import lgamma, log
 import numpy as np
 
 from contreg.progress import track
+from contreg.validation.screening import Screening
 from contreg.validation.study import Study
 from contreg.validation.tuning import Tuning
 
@@ -32,9 +33,10 @@ def pvalue(own: np.ndarray, null: np.ndarray) -> float:
     return (1 + int(reached.sum())) / (len(null) + 1)
 
 
-def permuted_merits(tuning: Tuning, count: int) -> np.ndarray:
+def permuted_merits(tuning: Tuning, count: int, screening: Screening | None = None) -> np.ndarray:
     """`merits` (count, 2) with the responses shuffled among the rows."""
-    study, problem = tuning.study, tuning.problem
+    study = tuning.study if screening is None else screening.sieve.source
+    problem = study.problem
     # It is the responses times the roots of their weights that are alike if X is irrelevant.
     alike, roots = problem.rows.weigh(problem.rows.Y), np.sqrt(problem.rows.weights)[:, None]
     base = problem.base_fit + problem.units.y_mean
@@ -42,7 +44,8 @@ def permuted_merits(tuning: Tuning, count: int) -> np.ndarray:
     for order in track(_shuffles(study, count), count, "Permuting", study.progress):
         shuffled = study.trainer.with_responses(base + alike[order] / roots)
         again = replace(study, trainer=shuffled, progress=False, same_folds_as=study)
-        found.append(merits(Tuning(again, tuning.request)))
+        chosen = Tuning(again, tuning.request) if screening is None else screening.again(again)[0]
+        found.append(merits(chosen))
     return np.array(found)
 
 

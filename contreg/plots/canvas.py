@@ -5,7 +5,7 @@ Legends are in `legends`, names for points and lines in `naming`, and the rows i
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -71,6 +71,17 @@ def axes(ax: Axes | None) -> Iterator[Axes]:
         legends.settle(ax)
     else:
         raise TypeError(f"ax is a {type(ax).__name__}. Give one matplotlib Axes, or leave it out.")
+
+
+def overview(title: str, panels: Mapping[str, Callable[[Axes], None]]) -> Figure:
+    """A figure of four plots, each under its name."""
+    with new_figure(10.5, 7.2) as figure:
+        for (name, draw), ax in zip(panels.items(), figure.subplots(2, 2).flat, strict=True):
+            draw(tidy(ax))
+            legends.settle(ax)
+            ax.set_title(name.capitalize(), loc="left", y=1, fontsize="medium", fontweight="bold")
+        figure.suptitle(plain(title, 100))
+    return figure
 
 
 def tidy(ax: Axes) -> Axes:

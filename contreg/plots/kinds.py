@@ -4,12 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from contreg.hints import did_you_mean
-from contreg.plots import canvas, effects, errors, legends, maps, paths, profiles, residuals
+from contreg.plots import (
+    canvas,
+    effects,
+    errors,
+    maps,
+    paths,
+    profiles,
+    residuals,
+    spectra,
+    survival,
+)
 from contreg.plots.subject import PlotOptions, Subject
 from contreg.results.result import Result
 
@@ -29,6 +40,8 @@ KINDS: dict[str, tuple[Callable[[Subject, Axes], None], set[str]]] = {
     "outliers": (residuals.outliers, {"response", "color"}),
     "trace": (paths.trace, {"response", "standardize", "along"}),
     "delta": (paths.delta, {"factors"}),
+    "spectra": (spectra.spectra, {"color"}),
+    "kept": (survival.kept, set()),
 }
 # These lay out their own figure, with as many panels as the fit needs.
 FIGURES: dict[str, tuple[Callable[[Subject, Axes | None], Axes | Figure], set[str]]] = {
@@ -74,10 +87,5 @@ def _check(subject: Subject, kind: str, takes: set[str]) -> None:
 
 def _overview(subject: Subject) -> Figure:
     subject = replace(subject, options=subject.options._replace(bands=bool(subject.options.bands)))
-    with canvas.new_figure(10.5, 7.2) as figure:
-        for kind, ax in zip(_PANELS, figure.subplots(2, 2).flat, strict=True):
-            KINDS[kind][0](subject, canvas.tidy(ax))
-            legends.settle(ax)
-            ax.set_title(kind.capitalize(), loc="left", y=1, fontsize="medium", fontweight="bold")
-        figure.suptitle(canvas.plain(f"{subject.choice.title}: {subject.sample.formula}", 100))
-    return figure
+    panels = {kind: partial(KINDS[kind][0], subject) for kind in _PANELS}
+    return canvas.overview(f"{subject.choice.title}: {subject.sample.formula}", panels)

@@ -78,6 +78,26 @@ def style(n: int) -> dict[str, Any]:
     return {"s": size, "alpha": alpha, "linewidths": 0, "zorder": 2}
 
 
+def title_of(colors: pd.Series) -> str | None:
+    return None if colors.name is None else canvas.plain(colors.name)
+
+
+def is_continuous(colors: pd.Series) -> bool:
+    """Whether the values take a colour bar, and not a legend."""
+    return pd.api.types.is_numeric_dtype(colors) and colors.nunique() > len(canvas.COLORS)
+
+
+def labels_of(colors: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Each row's code, which is -1 if its value is missing, and the codes' names for a legend."""
+    codes, names = pd.factorize(colors, sort=True)
+    if len(names) > _MOST_LABELS:
+        raise ValueError(
+            f"color has {len(names):,} different labels, and at most {_MOST_LABELS} can be told "
+            "apart. Merge some of them, or give numbers."
+        )
+    return codes, canvas.plain_all(names)
+
+
 def scatter(
     ax: Axes, x: np.ndarray, y: np.ndarray, colors: pd.Series | None, label: str | None = None
 ) -> None:
@@ -89,23 +109,17 @@ def scatter(
     if colors is None:
         ax.scatter(x, y, color=canvas.BLUE, label=label, **look)
         return
-    title = None if colors.name is None else canvas.plain(colors.name)
-    values = colors.iloc[rows]
-    known, distinct = values.notna().to_numpy(), values.nunique()
-    if pd.api.types.is_numeric_dtype(values) and distinct > len(canvas.COLORS):
+    title, values = title_of(colors), colors.iloc[rows]
+    known = values.notna().to_numpy()
+    if is_continuous(values):
         dots = ax.scatter(
             x[known], y[known], c=values[known].to_numpy(float), cmap="viridis", **look
         )
         ax.figure.colorbar(dots, ax=ax, label=title).solids.set_alpha(1)  # type: ignore[union-attr]
-    elif distinct > _MOST_LABELS:
-        raise ValueError(
-            f"color has {distinct:,} different labels, and at most {_MOST_LABELS} can be told "
-            "apart. Merge some of them, or give numbers."
-        )
     else:
-        codes, names = pd.factorize(values, sort=True)
+        codes, names = labels_of(values)
         for code, (name, color, marker) in enumerate(
-            zip(canvas.plain_all(names), cycle(canvas.COLORS), cycle(_MARKERS))
+            zip(names, cycle(canvas.COLORS), cycle(_MARKERS))
         ):
             at = codes == code
             ax.scatter(x[at], y[at], color=color, marker=marker, label=name, **look)

@@ -21,6 +21,8 @@ def coefficients(subject: Subject, ax: Axes) -> None:
     """The slopes, with their 95% intervals."""
     fit, scale, sample = subject.fit, subject.predictors, subject.sample
     p, bands = len(sample.predictors), subject.options.bands
+    if bands is None and sample.selection:  # which leaves no valid intervals
+        bands = False
     unit = sample.deviations if subject.standardized else 1.0
     slopes = subject.one(fit.params)[-p:] * unit
     if not fit.ncomp and not slopes.any():
@@ -45,7 +47,7 @@ def coefficients(subject: Subject, ax: Axes) -> None:
     if scale.named:
         ax.plot(scale.positions, slopes, "o", color=canvas.BLUE)
     else:
-        _profile(ax, scale, slopes, canvas.BLUE)
+        profile(ax, scale, slopes, canvas.BLUE)
     ax.axhline(0, **canvas.GUIDE)
     ax.set_ylabel(subject.slope_label)
     scale.label(ax)
@@ -68,7 +70,7 @@ def loadings(subject: Subject, ax: Axes) -> None:
     width = 0.8 / len(factors)
     for i, (k, color) in enumerate(zip(factors, cycle(canvas.COLORS))):
         shift = (i - (len(factors) - 1) / 2) * width
-        _profile(ax, scale, table[k].to_numpy(), color, f"Factor {k}", shift, width)
+        profile(ax, scale, table[k].to_numpy(), color, f"Factor {k}", shift, width)
     ax.axhline(0, **canvas.GUIDE)
     ax.set_ylabel("Loading")
     scale.label(ax)
@@ -86,7 +88,7 @@ def vip(subject: Subject, ax: Axes) -> None:
             subject.fit.analysis.fit, subject.sample.responses.get_loc(response)
         )
         label += subject.of_response
-    _profile(ax, subject.predictors, values, canvas.BLUE)
+    profile(ax, subject.predictors, values, canvas.BLUE)
     ax.axhline(1, linestyle="--", **canvas.GUIDE)
     ax.set_ylim(bottom=0)
     ax.set_ylabel(label)
@@ -94,7 +96,7 @@ def vip(subject: Subject, ax: Axes) -> None:
     subject.predictors.label(ax)
 
 
-def _profile(
+def profile(
     ax: Axes,
     scale: PredictorScale,
     values: np.ndarray,
@@ -103,6 +105,7 @@ def _profile(
     shift: float = 0.0,
     width: float = 0.6,
 ) -> None:
+    """Draw a value for each predictor."""
     x = scale.positions
     if scale.named:
         ax.bar(x + shift, values, width, color=color, label=label)

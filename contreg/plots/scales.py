@@ -106,7 +106,7 @@ class PredictorScale:
         The predictors that no line joins to a neighbour.
     """
 
-    def __init__(self, names: pd.Index, axis: spectra.Axis | None) -> None:
+    def __init__(self, names: pd.Index, axis: spectra.Axis | None, joined: bool = True) -> None:
         everything = np.arange(len(names))
         self.names, self.positions = names, everything.astype(float)
         self.spectrum = axis is not None
@@ -125,6 +125,8 @@ class PredictorScale:
             step = 0.06 * min(1, _BESIDE / max(len(self.others), 1))
             beyond = 0.08 + step * np.arange(len(self.others))
             self.positions[self.others] = axis.positions.max() + beyond * np.ptp(axis.positions)
+        if not joined:
+            self._stretches = []
         self.curve = bool(self._stretches)
         self.loose = np.setdiff1d(everything, np.concatenate([everything[:0], *self._stretches]))
 

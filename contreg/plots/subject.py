@@ -95,7 +95,9 @@ class Subject:
 
     @cached_property
     def predictors(self) -> PredictorScale:
-        return PredictorScale(self.sample.predictors, self.fit.analysis.design.axis)
+        # A line would pass over the channels that `keep` left out.
+        joined = not self.sample.selection
+        return PredictorScale(self.sample.predictors, self.fit.analysis.design.axis, joined)
 
     @property
     def standardized(self) -> bool:

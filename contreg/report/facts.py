@@ -99,6 +99,7 @@ class DataFacts:
     scaling: Scaling
     unshrunk: list[str]  # the labels of those terms
     offsets: list[str]
+    selection: str  # what `keep` did, in words
 
     @property
     def baseline(self) -> str:
@@ -109,13 +110,16 @@ class DataFacts:
             return "the offset plus a constant" if self.projection.intercept else "the offset alone"
         return "the mean" if self.projection.intercept else "zero"
 
-    def lines(self) -> dict[str, str]:
+    def lines(self, with_scaling: bool = True) -> dict[str, str]:
         """The size and treatment of the data, the rows left out or repeated, and the weights."""
         sizes = [count(self.rows, "row"), count(len(self.predictors), "predictor")]
         if len(self.responses) > 1:
             sizes.append(f"{len(self.responses)} responses")
         centring = "centred" if self.projection.intercept else "no intercept, not centred"
-        lines = {"Data": f"{', '.join(sizes)}; {centring}, {self._scaling()}"}
+        treatment = f"{centring}, {self._scaling()}" if with_scaling else centring
+        lines = {"Data": f"{', '.join(sizes)}; {treatment}"}
+        if self.selection:
+            lines["Kept"] = self.selection
         if self.unshrunk:
             lines["Unshrunk"] = f"{shorten(', '.join(self.unshrunk), 120)} (by least squares)"
         if self.offsets:

@@ -27,6 +27,8 @@ _LISTED, _LISTED_ON_REQUEST = 21, 100  # coefficients
 
 def summarise(analysis: Analysis, max_terms: int | None, source: ErrorSource) -> Summary:
     """Gather all that a summary shows."""
+    if source.method != "linear":
+        uncertainty.require_no_selection(analysis)
     fit = _one_further(analysis.tuning)
     ncomp = analysis.tuning.choice[1]
     # The model is the first factors of that fit, so a large problem needs no second one.
@@ -112,7 +114,20 @@ def data_facts(analysis: Analysis, with_repeats: bool = False) -> DataFacts:
         scaling=study.problem.scaling,
         unshrunk=[term.label for term in set_aside if term.is_unshrunk],
         offsets=[term.label for term in set_aside if term.is_offset],
+        selection=_selection(analysis),
     )
+
+
+def _selection(analysis: Analysis) -> str:
+    screening = analysis.screening
+    if screening is None:
+        return ""
+    available = len(analysis.frame.design.predictors) - len(analysis.problem.units.projection.aside)
+    tried = screening.counts
+    text = f"{screening.count:,} of {available:,}, selected anew in each fold"
+    if len(tried) == 1:
+        return text
+    return f"{text} (lowest error; {len(tried)} numbers from {tried[0]:,} to {tried[-1]:,} tried)"
 
 
 def _errors(tuning: Tuning, fit: Fit) -> Errors:
@@ -144,12 +159,14 @@ def _coefficients(
     if projection.unshrunk:
         listed[np.add(projection.aside, first)] = True
         listed[:first] |= not model.ncomp  # that is then the whole equation
+    # After a selection, standard errors and intervals would make noise look like an effect.
+    shows_errors = analysis.screening is None and (listed.any() or is_ols)
     return Coefficients(
         terms=analysis.terms,
         values=values,
         standardised=values[first:] * problem.deviations[:, None],
         listed=listed,
-        uncertainty=_uncertainty(analysis, source) if listed.any() or is_ols else None,
+        uncertainty=_uncertainty(analysis, source) if shows_errors else None,
     )
 
 

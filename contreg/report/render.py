@@ -6,6 +6,7 @@ Everything on a page is plain text. It is escaped here and nowhere else.
 from __future__ import annotations
 
 import textwrap
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from html import escape
 
@@ -23,6 +24,29 @@ class Page:
     facts: dict[str, str]
     tables: list[Tabulation]
     notes: list[str]
+
+
+class Printable(ABC):
+    """A summary that prints as text, and shows as HTML in a notebook."""
+
+    @property
+    @abstractmethod
+    def _page(self) -> Page: ...
+
+    def as_text(self) -> str:
+        """The summary as it prints."""
+        return as_text(self._page)
+
+    def as_html(self) -> str:
+        """The summary as an HTML fragment."""
+        return as_html(self._page)
+
+    def as_latex(self) -> str:
+        """The summary as a LaTeX fragment that needs no package."""
+        return as_latex(self._page)
+
+    __repr__ = as_text
+    _repr_html_ = as_html
 
 
 def as_text(page: Page) -> str:

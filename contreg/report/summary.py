@@ -16,7 +16,7 @@ _FACTOR_ROWS, _RESPONSE_ROWS, _LARGEST, _SIDE_BY_SIDE = 8, 6, 5, 4
 _FORMATS = {"t": "{:.2f}".format, "p": p_value}
 
 
-class Summary:
+class Summary(render.Printable):
     """What was fitted, how it was chosen, and how well it predicts.
 
     It prints as text and shows as HTML in a notebook. Long tables are shown in part; the
@@ -54,21 +54,6 @@ class Summary:
     def tables(self) -> dict[str, pd.DataFrame]:
         """The three tables by name."""
         return {name: getattr(self, name) for name in ("factors", "responses", "coefficients")}
-
-    def as_text(self) -> str:
-        """The summary as it prints."""
-        return render.as_text(self._page)
-
-    def as_html(self) -> str:
-        """The summary as an HTML fragment."""
-        return render.as_html(self._page)
-
-    def as_latex(self) -> str:
-        """The summary as a LaTeX fragment that needs no package."""
-        return render.as_latex(self._page)
-
-    __repr__ = as_text
-    _repr_html_ = as_html
 
     @cached_property
     def _page(self) -> render.Page:
@@ -110,7 +95,7 @@ class Summary:
             notes += coefficients.uncertainty.notes(coefficients.listed)
         if self._is_exact and self._choice.searched:
             notes.append("The p-values do not allow for the search that led to least squares.")
-        if self._choice.only_least_squares and not self._is_exact:
+        if self._choice.only_least_squares and not (self._is_exact or sample.selection):
             notes.append(
                 "The predictors can fit these rows exactly, so this is only the shortest of many "
                 "solutions, and nothing can be tested. Use fewer predictors, or cr()."

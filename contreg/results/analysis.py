@@ -11,9 +11,12 @@ import pandas as pd
 from contreg.core.fit import Fit
 from contreg.core.problem import Problem
 from contreg.formula import Design, ModelFrame
+from contreg.formula.narrowing import narrowed
 from contreg.inference.anchor import Anchor, make_anchor
 from contreg.inference.band import Band, make_band, typical_variance
+from contreg.inference.band import _calibrated as calibrated_band
 from contreg.inference.crossfits import CrossFits
+from contreg.inference.heldout import winners_luck
 from contreg.inference.hypotheses import FittedSpace
 from contreg.inference.identified import Standardised
 from contreg.inference.linearised import Linearised
@@ -21,6 +24,7 @@ from contreg.inference.variability import around
 from contreg.results.labels import Labelled, by_response
 from contreg.results.origin import Origin
 from contreg.results.predictor import Equation, Targets, terms_of
+from contreg.validation.screening import Screening
 from contreg.validation.study import Study
 from contreg.validation.tuning import Tuning
 
@@ -35,14 +39,22 @@ class Analysis:
     tuning: Tuning
     origin: Origin
     notes: tuple[str, ...] = ()  # what was ambiguous in the data
+    screening: Screening | None = None  # if `keep` selected the tuning's predictors
 
     def retuned(self, tuning: Tuning) -> Analysis:
         """Another model of the same study."""
-        return replace(self, tuning=tuning, origin=replace(self.origin, request=tuning.request))
+        origin, screening = replace(self.origin, request=tuning.request), self.screening
+        if screening is not None:
+            origin = replace(origin, options=replace(origin.options, keep=screening.count))
+            screening = replace(screening, request=tuning.request, press=None)
+        return replace(self, tuning=tuning, origin=origin, screening=screening)
 
-    @property
+    @cached_property
     def design(self) -> Design:
-        return self.frame.design
+        """Of the model's predictors. The frame's has all the formula's."""
+        if self.screening is None:
+            return self.frame.design
+        return narrowed(self.frame.design, self.screening.columns)
 
     @property
     def study(self) -> Study:
@@ -98,11 +110,16 @@ class Analysis:
 
     @cached_property
     def band(self) -> Band:
-        return make_band(self.linear)
+        if self.screening is None:
+            return make_band(self.linear)
+        # Least squares on selected predictors has none of its textbook properties.
+        band, press = calibrated_band(self.tuning), self.screening.press
+        luck = 1.0 if press is None else winners_luck(press, self.study.seed)
+        return replace(band, sigma=band.sigma * np.sqrt(luck))
 
     @cached_property
     def anchor(self) -> Anchor | None:
-        return make_anchor(self.linear)
+        return make_anchor(self.linear) if self.screening is None else None
 
     @property
     def typical_weight(self) -> float:

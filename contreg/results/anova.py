@@ -17,7 +17,7 @@ from contreg.inference.variability import Variability
 from contreg.progress import track
 from contreg.results.analysis import Analysis
 from contreg.results.significance import noise_for_tests
-from contreg.results.uncertainty import require_least_squares
+from contreg.results.uncertainty import require_least_squares, require_no_selection
 from contreg.studies import study_without
 from contreg.validation.request import UNSET, make_request
 from contreg.validation.tuning import Tuning
@@ -35,14 +35,20 @@ def anova(
             f"typ={typ!r} is not understood. Use 1 to add the terms in turn, or 2 to test each "
             "after all that do not contain it."
         )
-    if other is not None:
+    if other is None:
+        require_no_selection(analysis)
+    else:
         _check_comparable(analysis, other, typ)
     asks_for_f = typ is not None or method != "linear" or lags is not None
-    if asks_for_f or all(one.linear.is_least_squares for one in (analysis, other or analysis)):
+    if asks_for_f or all(map(_has_f_tests, (analysis, other or analysis))):
         if other is None:
             return _of_terms(analysis, typ or 1, noise_for_tests(analysis, method, lags))
         return _of_nested_models(analysis, other, method, lags)
     return _dropping_terms(analysis) if other is None else _on_the_same_folds(analysis, other)
+
+
+def _has_f_tests(analysis: Analysis) -> bool:
+    return analysis.screening is None and analysis.linear.is_least_squares
 
 
 def _fitted_terms(analysis: Analysis) -> list[ModelTerm]:

@@ -5,7 +5,10 @@ from __future__ import annotations
 from dataclasses import fields, replace
 from typing import Any
 
+import numpy as np
+
 from contreg.core.method import Method
+from contreg.formula import ModelFrame
 from contreg.formula.editing import edited
 from contreg.formula.scope import Environment, UserFunction
 from contreg.hints import did_you_mean
@@ -20,6 +23,8 @@ from contreg.validation.request import (
     set_by,
     the_one_given,
 )
+from contreg.validation.screening import counts_to_keep, screen
+from contreg.validation.study import Study
 
 _OPTIONS = [field.name for field in fields(Options)]
 
@@ -33,14 +38,29 @@ def analyse(
     notes = notes_on(frame, study, request)
     warn(notes)
     origin = Origin.of(formula, data, options, request, scaled_as)
-    return Analysis(frame, tuning_of(study, request), origin, notes)
+    return carry_out(frame, study, origin, notes)
+
+
+def carry_out(frame: ModelFrame, study: Study, origin: Origin, notes: tuple[str, ...]) -> Analysis:
+    """Choose and fit, among all the predictors or among those that `keep` selects."""
+    if origin.options.keep is None:
+        return Analysis(frame, tuning_of(study, origin.request), origin, notes)
+    counts = counts_to_keep(origin.options.keep)
+    available = study.problem.p - len(study.problem.units.projection.aside)
+    if counts[0] > available:
+        raise ValueError(
+            f"keep={counts[0]} is too many: there are {available:,} predictors to select from. "
+            "Use fewer, or leave it out."
+        )
+    tuning, screening = screen(study, origin.request, np.unique(np.minimum(counts, available)))
+    return Analysis(frame, tuning.start(), origin, notes, screening)
 
 
 def update(
     analysis: Analysis, formula: str | None, data: Any, changes: dict[str, Any], scope: Environment
 ) -> Analysis:
     """Make the call again with some changes. `scope` is that of whoever asks for it."""
-    origin, design = analysis.origin, analysis.design
+    origin, design = analysis.origin, analysis.frame.design
     data = origin.data if data is None else data
     if data is None:
         raise ValueError(

@@ -25,11 +25,13 @@ class NestedCV:
         Pooled over the responses, as in ``fit.cv``.
     rmsep_by_response : float or Series
     cv_rmsep : float
-        The chosen model's ordinary cross-validated error, for comparison.
+        The chosen model's ordinary cross-validated error, for comparison. For a calibration, the
+        weighted mean of its members'.
     predictions : Series or DataFrame
         Averaged over repeats; NaN for a row that is never held out.
     choices : DataFrame
-        The setting and the number of factors that each outer fold chose.
+        The setting and the number of factors that each outer fold chose, and any `keep`. For a
+        calibration, the view that got the most weight.
     description : str
         The outer folds.
     """
@@ -45,6 +47,10 @@ class NestedCV:
     def __repr__(self) -> str:
         ranges = []
         for name, values in self.choices.items():
+            if values.dtype.kind not in "iuf":  # the commonest of some labels
+                tally = values.value_counts()
+                ranges.append(f"{name} {tally.index[0]!r} in {tally.iloc[0]} of {len(values)}")
+                continue
             upper = f" to {values.max():.4g}" if values.nunique() > 1 else ""
             ranges.append(f"{name} {values.min():.4g}{upper}")
         return (
@@ -89,13 +95,15 @@ def nested_cv(analysis: Analysis, cv: Any) -> NestedCV:
     if cv is not None or nested.ignores_order(study.scheme):
         cv = min(10, study.unit_count) if cv is None else cv
         outer, description = study.split(scheme_for(cv, analysis.frame))
-    found, rows = nested.nested(tuning, outer), outer.rows
+    found, rows = nested.nested(tuning, outer, analysis.screening), outer.rows
     share = problem.rows.weights[rows] / problem.rows.weights[rows].sum()
     msep, baseline = share @ found.errors**2, share @ found.baseline**2
     errors = pd.DataFrame(found.errors).groupby(rows).mean().reindex(range(problem.n))
     choices, parameter = pd.DataFrame({"ncomp": found.ncomps}), tuning.request.parameter
     if parameter.numeric:
         choices.insert(0, parameter.name, found.values)
+    if analysis.screening is not None:
+        choices["keep"] = found.counts
     return NestedCV(
         rmsep=float(np.sqrt(problem.pool(msep))),
         q2=float(1 - ratio(problem.pool(msep), problem.pool(baseline))),
@@ -110,6 +118,6 @@ def nested_cv(analysis: Analysis, cv: Any) -> NestedCV:
 def permutation_test(analysis: Analysis, permutations: int) -> PermutationTest:
     check_count("permutations", permutations, 1)
     own = permutation.merits(analysis.tuning)
-    null = permutation.permuted_merits(analysis.tuning, int(permutations))
+    null = permutation.permuted_merits(analysis.tuning, int(permutations), analysis.screening)
     pvalue = permutation.pvalue(own, null)
     return PermutationTest(float(own[0]), pd.Series(null[:, 0], name="q2"), pvalue)

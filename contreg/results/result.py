@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 Kind = Literal[
     "overview", "validation", "surface", "coefficients", "prediction", "residuals", "qq", "scores",
     "loadings", "biplot", "correlation", "vip", "shrinkage", "outliers", "trace", "delta",
-    "effects",
+    "effects", "spectra", "kept",
 ]  # fmt: skip
 
 
@@ -513,6 +513,20 @@ class Result(Model):
     # Variables and rows
 
     @property
+    def kept(self) -> pd.Index:
+        """The names of the predictors that `keep` selected on all rows; without it, of all."""
+        analysis = self.analysis
+        return analysis.design.predictors.delete(analysis.problem.units.projection.aside)
+
+    @property
+    def survival(self) -> pd.Series:
+        """For each of the formula's predictors, the share of the folds in which `keep` kept it."""
+        screening, names = self.analysis.screening, self.analysis.frame.design.predictors
+        return pd.Series(
+            1.0 if screening is None else screening.survivals(), names, name="survival"
+        )
+
+    @property
     def vip(self) -> pd.Series:
         """Variable importance in projection, over all responses. Its squares average 1."""
         return pd.Series(
@@ -657,6 +671,8 @@ class Result(Model):
             - "trace": the slopes along gamma or delta, broken at jumps
             - "delta": each factor's delta against gamma, broken at jumps
             - "effects": each term against its variable, with partial residuals
+            - "spectra": the predictors as the formula made them, a line for each row
+            - "kept": how often each predictor survived the selection by `keep`
         ax : matplotlib Axes, optional
             Where to draw one kind. By default, a new figure.
         response : str, optional
@@ -665,7 +681,7 @@ class Result(Model):
             Counted from 1: two for "scores", "biplot" and "correlation", and any number for
             "loadings" and "delta". By default, the first few.
         color : column name or array, optional
-            A number or a label for each row, in plots that have a point for each.
+            A number or a label for each row, in plots that have a point or a line for each.
         bands : bool, optional
             Whether the coefficients get the 95% intervals of `conf_int`. These cost another
             decomposition, so by default they are left out of the overview, and where both the
@@ -698,7 +714,8 @@ class Result(Model):
     def save(self, path: str | os.PathLike[str], *, intervals: bool = True) -> None:
         """Write a model that predicts without its training data; `contreg.load` reads it.
 
-        The file holds no pickle, no code and no training rows, and is replaced in one step.
+        The file holds no pickle and no code, and is replaced in one step. It holds no training
+        rows either, unless the formula has a kernel; a warning then says so.
 
         Parameters
         ----------

@@ -124,6 +124,7 @@ def limits(
 ) -> np.ndarray:
     """(2, terms, q)"""
     check_choice("method", method, LimitMethod)
+    require_no_selection(analysis)
     source = ErrorSource("linear" if method == "calibrated" else method, resamples, lags)
     if method == "calibrated":
         found = covering_limits(analysis.linear, analysis.standardised, level)
@@ -132,7 +133,17 @@ def limits(
     return np.where(aliased(analysis)[:, None], np.nan, found)
 
 
+def require_no_selection(analysis: Analysis) -> None:
+    if analysis.screening is not None:
+        raise NotLeastSquares(
+            "keep selected these predictors because their slopes were large, so tests and "
+            "intervals would find effects in pure noise. Use survival for the predictors and "
+            "permutation_test() for the model, or fit those that were kept to new rows."
+        )
+
+
 def require_least_squares(analysis: Analysis) -> None:
+    require_no_selection(analysis)
     if not analysis.linear.is_least_squares:
         raise NotLeastSquares(
             "t, F and p values need least squares (gamma=0) with more rows than independent "

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 import numpy as np
@@ -13,6 +13,7 @@ from contreg.core.methods.continuum import Continuum
 from contreg.core.methods.criterion import Criterion
 from contreg.core.methods.fixed_delta import FixedDelta
 from contreg.core.parameter import Parameter
+from contreg.core.problem import Problem
 from contreg.validation.selection import RULES, Select
 
 Grid = float | Iterable[float] | None
@@ -160,3 +161,13 @@ def _counts(given: Counts) -> int | np.ndarray | None:
             f"ncomp={counts[bad][0]:g} is no number of factors. Use a whole number, 0 or more."
         )
     return np.unique(counts).astype(int) if counts.ndim else int(counts)
+
+
+def within_reach(request: Request, problem: Problem) -> Request:
+    """Fewer rows may have a lower rank or a larger eigenvalue. Take the limit, as a fold does."""
+    if request.ncomp is not None and np.min(request.ncomp) > problem.rough_spectrum.rank:
+        request = replace(request, ncomp=problem.rough_spectrum.rank)
+    if request.values is not None:
+        values = request.parameter.within_reach(np.asarray(request.values), problem)
+        request = replace(request, values=values if values.ndim else float(values))
+    return request

@@ -33,6 +33,7 @@ class Study:
     seed: int = 0
     progress: Mode = "auto"
     same_folds_as: Study | None = None
+    selects: bool = False  # whether each training set is to select its own predictors
 
     @property
     def problem(self) -> Problem:
@@ -51,9 +52,12 @@ class Study:
         return 0 if self.repeats is None else len(self.repeats) - int(self.repeats.max()) - 1
 
     @property
+    def _is_automatic(self) -> bool:
+        return isinstance(self.scheme, str) and self.scheme == "auto"
+
+    @property
     def keeps_repeats_together(self) -> bool:
-        is_automatic = isinstance(self.scheme, str) and self.scheme == "auto"
-        return is_automatic and self.groups is None and self.repeats is not None
+        return self._is_automatic and self.groups is None and self.repeats is not None
 
     @property
     def units(self) -> np.ndarray | None:
@@ -98,6 +102,10 @@ class Study:
     def _folds(self) -> tuple[Splits, str]:
         if self.same_folds_as is not None:
             return self.same_folds_as._folds
+        # Without one row, a selection hardly changes. Its luck would be shared by all the folds,
+        # and it would look steadier than it is.
+        if self.selects and self._is_automatic and self.unit_count > 10:
+            return self.split(Folds(10))
         return self.split(self.scheme)
 
     @property
