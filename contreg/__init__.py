@@ -4,9 +4,10 @@
 import scipy.linalg as _  # noqa: F401
 
 from contreg import datasets
-from contreg.api import cpr, cr, lsrr, ols, pcr, pls, ridge
+from contreg.api import calibrate, cpr, cr, lsrr, ols, pcr, pls, ridge
 from contreg.comparing import compare
 from contreg.report.juxtaposition import side_by_side
+from contreg.results.calibration import Calibration
 from contreg.results.comparison import Comparison
 from contreg.results.result import Result
 from contreg.results.saved import SavedModel, load
@@ -15,9 +16,11 @@ from contreg.validation.folds import folds
 __version__ = "0.1.0"
 
 __all__ = [
+    "Calibration",
     "Comparison",
     "Result",
     "SavedModel",
+    "calibrate",
     "compare",
     "cpr",
     "cr",

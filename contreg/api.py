@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from contreg.core.methods.power import Power
 from contreg.core.methods.ridge import Ridge
 from contreg.formula.scope import UserFunction
 from contreg.options import Common, Options, takes_common
+from contreg.results.blend import blend
+from contreg.results.calibration import Calibration
 from contreg.results.fitting import analyse
 from contreg.results.result import Result
 from contreg.validation.request import (
@@ -287,3 +289,40 @@ def cpr(
     1.3369
     """
     return run(formula, data, Power(UNSET), "gamma", gamma, ncomp, common)
+
+
+@takes_common()
+def calibrate(
+    formula: str | Mapping[str, str],
+    data: Any,
+    *,
+    nonlinear: bool = False,
+    **common: Unpack[Common],
+) -> Calibration:
+    """Average ridge fits over pretreatments and ranges of a spectrum, by their held-out errors.
+
+    The error that the result reports, and its intervals, come from redoing all of that in each of
+    the folds of `cv`: by default, ten. `scale`, `select` and `keep` do not apply.
+
+    Parameters
+    ----------
+    formula : str, or dict of named formulas
+        Give the spectrum untreated, as in "protein ~ cols('nm*')". A table that is no spectrum is
+        averaged over scalings. With a dict, each formula is one view, and there are no others.
+    data : DataFrame or dict
+    nonlinear : bool
+        Also average fits with Gaussian kernels. The model then holds training rows.
+    **common
+
+    Returns
+    -------
+    Calibration
+
+    Examples
+    --------
+    >>> from contreg import calibrate, datasets
+    >>> fit = calibrate("octane ~ .", datasets.load("gasoline"))
+    >>> len(fit.members), round(fit.cv.rmsep, 1)
+    (113, 0.2)
+    """
+    return Calibration(blend(formula, data, Options(**common), nonlinear))

@@ -21,7 +21,7 @@ LAYERS = [
     {"limits", "progress", "hints"},
     {"core", "formula", "datasets"},
     {"validation"},
-    {"inference"},
+    {"inference", "calibration"},
     {"options", "schemes"},
     {"studies"},
     {"results"},
@@ -39,6 +39,11 @@ ONLY_IN = {
 }
 # A result hands itself to the presentation, which is imported only then.
 HANDS_OVER = {"summary", "plot"}
+# Each result names the class that its `summary` returns.
+SUMMARIES = {
+    "contreg.results.result": "contreg.report.summary",
+    "contreg.results.calibration": "contreg.report.averaging",
+}
 
 
 def imports(node, function=None):
@@ -78,8 +83,8 @@ def test_there_is_no_cycle():
 def test_imports_point_down(part):
     for module in (module for module in GRAPH if part_of(module) == part):
         others = set(map(part_of, GRAPH[module])) - {part}
-        if module == "contreg.results.result":  # which names the class that `summary` returns
-            others = set(map(part_of, GRAPH[module] - {"contreg.report.summary"})) - {part}
+        if module in SUMMARIES:
+            others = set(map(part_of, GRAPH[module] - {SUMMARIES[module]})) - {part}
         assert all(LEVEL[other] < LEVEL[part] for other in others), module
         libraries = {name.split(".")[0] for name, _ in imports(TREES[module])}
         assert all(part in ONLY_IN[name] for name in libraries & ONLY_IN.keys()), module

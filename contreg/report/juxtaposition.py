@@ -11,6 +11,7 @@ import pandas as pd
 
 from contreg.report import render
 from contreg.report.tabulation import Figures, Format, Tabulation, significant
+from contreg.results.calibration import Calibration
 from contreg.results.holdout import squared_errors
 from contreg.results.model import Model, predictor_of
 from contreg.results.result import Result
@@ -136,7 +137,7 @@ def _coefficients(model: Model, std_errors: ErrorMethod | None) -> pd.DataFrame:
     errors = estimates * np.nan  # a loaded model has none
     if isinstance(model, Result):
         estimates.loc[aliased(model.analysis)] = np.nan
-        if std_errors is not None:
+        if std_errors is not None and model.analysis.screening is None:
             errors = pd.DataFrame(model.std_errors(std_errors))
     parts = [estimates] if std_errors is None else [estimates, errors]
     values = np.stack(parts, axis=1).reshape(-1, estimates.shape[1])
@@ -151,6 +152,9 @@ def _figures(model: Model, test: Any) -> pd.DataFrame:
         tuning = model.analysis.tuning
         rows["Rows"], rows["R²"] = model.nobs, model.rsquared
         rows["CV RMSEP"] = np.sqrt(tuning.surface.msep[tuning.choice])
+    if isinstance(model, Calibration):
+        rows["Rows"], rows["R²"] = model.nobs, model.rsquared
+        rows["CV RMSEP"] = model.cv.rmsep_by_response
     if test is not None:
         squares = pd.DataFrame(squared_errors(model, test), columns=responses)
         rows["Test rows"], rows["Test RMSEP"] = squares.count(), np.sqrt(squares.mean())

@@ -11,7 +11,7 @@ from contreg.results import contributions, prediction
 from contreg.results.arguments import check_choice, level_of
 from contreg.results.labels import Labelled, ReadOnly, by_factor, by_response
 from contreg.results.prediction import Interval, IntervalMethod
-from contreg.results.predictor import Predictor, terms_of
+from contreg.results.predictor import AVERAGE, Predictor, terms_of
 
 PredictionType = Literal["response", "terms"]
 
@@ -119,6 +119,8 @@ class Model(ReadOnly):
 
     def transform(self, new: Any) -> pd.DataFrame:
         """The factor scores of each row of `new`."""
+        if self._predictor.equation.title == AVERAGE:
+            raise ValueError("An average of fits has no factors to score. Fit pls() for those.")
         rows = prediction.targets_of(self._predictor, new)
         return by_factor(rows.centred @ self._predictor.equation.directions.T, rows.index)
 
@@ -144,10 +146,11 @@ class Model(ReadOnly):
         settings = [
             f"{name}={value:.4g}"
             for name in ("gamma", "delta", "ncomp")
-            if not np.isnan(value := getattr(equation, name))
+            if not np.isnan(value := getattr(equation, name)) and equation.title != AVERAGE
         ]
         formula = self.formula if len(self.formula) <= 60 else self.formula[:57] + "..."
-        return f"<{equation.title}: {formula}; {', '.join(settings)}>"
+        parts = filter(None, [f"{equation.title}: {formula}", ", ".join(settings)])
+        return f"<{'; '.join(parts)}>"
 
 
 def predictor_of(model: Model) -> Predictor:

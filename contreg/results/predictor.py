@@ -12,6 +12,8 @@ from contreg.formula import Design
 from contreg.inference.anchor import Anchor
 from contreg.inference.band import Band
 
+AVERAGE = "Average of ridge fits"  # the title of an equation that has no place and no factors
+
 
 @dataclass(frozen=True)
 class Equation:

@@ -15,12 +15,15 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from contreg.calibration.expansion import ExpandedDesign, Expansion
 from contreg.formula import Design, dump_design, load_design
 from contreg.inference.anchor import Anchor
 from contreg.inference.band import Band
 from contreg.results.archive import DAMAGE, Archive, write_archive
 from contreg.results.model import Model
 from contreg.results.predictor import Equation, Targets
+from contreg.results.saved_expansion import dump_expansion, load_expansion
+from contreg.studies import warn
 
 _FORMAT, _VERSION = "contreg model", 2
 _RECORDS: dict[str, Any] = {"equation": Equation, "band": Band, "anchor": Anchor}
@@ -41,6 +44,10 @@ _SHAPES = {
 # Version 1 had no unshrunk terms, gave new rows weight 1, and allowed for no bias in the mean.
 _BAND_OF_VERSION_1 = {"typical": "1.0", "bias": "0.0", "doubt": "0.0"}
 _MAY_BE_UNDEFINED = {"gamma", "delta", "eta"}
+_HOLDS_ROWS = (
+    "A model with a kernel holds the predictors of its training rows, and so does this file. "
+    "Share it only with those who may see them."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +93,15 @@ class SavedModel(Model):
 
 
 def write(path: str | os.PathLike[str], model: Stored) -> None:
-    document = {"format": _FORMAT, "version": _VERSION, "design": dump_design(model.design)}
+    document: dict[str, Any] = {"format": _FORMAT, "version": _VERSION}
     arrays: dict[str, np.ndarray] = {}
+    design = model.design
+    if design.holds_rows:
+        warn([_HOLDS_ROWS])
+    if isinstance(design, ExpandedDesign):
+        document["expansion"], arrays = dump_expansion(design.expansion)
+        design = design.plain
+    document["design"] = dump_design(design)
     for name, record in zip(_RECORDS, (model.equation, model.kept_band, model.anchor), strict=True):
         if record is not None:
             values = dict(vars(record))
@@ -127,7 +141,9 @@ def load(path: str | os.PathLike[str], env: Mapping[str, Any] | None = None) -> 
             archive = Archive.open(file)
             document = archive.document()
             version = _version(document)
-            records = _read_records(archive, document) if version <= _VERSION else []
+            if version <= _VERSION:
+                expansion = _read_expansion(archive, document)
+                records = _read_records(archive, document, expansion)
         except DAMAGE as error:
             fault = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise ValueError(
@@ -139,7 +155,10 @@ def load(path: str | os.PathLike[str], env: Mapping[str, Any] | None = None) -> 
             f"{path} has format version {version}, and this contreg reads up to "
             f"version {_VERSION}. Upgrade contreg."
         )
-    return SavedModel(Stored(load_design(document["design"], env, version), *records))
+    design = load_design(document["design"], env, version)
+    if expansion is not None:
+        design = ExpandedDesign.of(design, expansion)
+    return SavedModel(Stored(design, *records))
 
 
 def _version(document: Any) -> int:
@@ -150,9 +169,18 @@ def _version(document: Any) -> int:
     return document["version"]
 
 
-def _read_records(archive: Archive, document: dict[str, Any]) -> list[Any]:
+def _read_expansion(archive: Archive, document: dict[str, Any]) -> Expansion | None:
+    if "expansion" not in document:
+        return None
+    return load_expansion(document["expansion"], archive, len(document["design"]["predictors"]))
+
+
+def _read_records(
+    archive: Archive, document: dict[str, Any], expansion: Expansion | None
+) -> list[Any]:
     """The equation, the band and the anchor. The last two may be None."""
     p, q = (len(document["design"][side]) for side in ("predictors", "responses"))
+    p = p if expansion is None else expansion.width
     records: list[Any] = []
     for name, record in _RECORDS.items():
         if name != "equation" and name not in document:
