@@ -3,7 +3,7 @@
 #
 # We want the fat content of meat from 100 near-infrared absorbances, recorded on a Tecator
 # Infratec Food and Feed Analyzer. Some rows are copies of others, and a copy in the training set
-# would flatter any validation, so they go first.
+# would flatter the test set, so they go first.
 
 # %%
 import tempfile
@@ -12,7 +12,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 import contreg
-from contreg import compare, cr, datasets, pls
+from contreg import calibrate, compare, datasets, pls, ridge
 
 meat = datasets.load("tecator")
 meat = meat[~meat.drop(columns="subset").duplicated()]
@@ -20,90 +20,98 @@ train, test = meat.query("subset != 'test'"), meat.query("subset == 'test'")
 print(len(train), "rows to train on, and", len(test), "to test on")
 
 # %% [markdown]
-# ## Pretreatment
+# ## The pretreatment matters more than the method
 #
-# Pretreatments go in the formula, so that each fold and each new sample gets the same treatment.
-# `compare` judges every formula under every method, on the same folds.
+# The raw spectra differ mostly in their level, which comes from the scattering of light. SNV and a
+# derivative take that away, and the fat shows.
 
-# %% The cross-validated error of each pretreatment under each method
+# %% The spectra before and after a pretreatment, coloured by their fat content
 formulas = {
     "raw": "fat ~ cols('ch*')",
-    "MSC": "fat ~ msc(cols('ch*'))",
     "SNV": "fat ~ snv(cols('ch*'))",
-    "2nd derivative": "fat ~ savgol(cols('ch*'), 11, 2, deriv=2)",
-    "both": "fat ~ snv(savgol(cols('ch*'), 11, 2, deriv=2))",
+    "SNV, slope": "fat ~ savgol(snv(cols('ch*')), 7, deriv=1)",
 }
-methods = compare(formulas, train, cv=10, progress=False)
-print(methods.table["rmsep"].unstack(sort=False).round(2))
-methods.plot()
+figure, axes = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
+for name, ax in zip(["raw", "SNV, slope"], axes, strict=True):
+    pls(formulas[name], train, ncomp=3).plot("spectra", ax, color="fat").set_title(name)
 plt.show()
 
-# %% [markdown]
-# Least squares aside, the methods are within 0.2 of each other. The pretreatments differ by a
-# factor of three. A second derivative followed by SNV wins.
-#
-# ## Choosing the model
+# %%
+methods = compare(formulas, train, methods=["ridge", "CR", "PLS", "PCR"], cv=10, progress=False)
+print(methods.table["rmsep"].unstack(sort=False).round(1))
 
-# %% Overview of the chosen calibration
-fit = cr(formulas["both"], train, cv=10)
-print(fit.summary())
+# %% [markdown]
+# The rows of that table differ more than its columns. We could go on trying pretreatments and
+# ranges of wavelengths by hand, but the winner of a long search is partly lucky, and its error is
+# too small.
+#
+# ## Averaging instead of choosing
+#
+# `calibrate` takes the raw spectra, fits about a hundred pretreatments and ranges, and averages
+# them by their held-out errors. The error that it reports comes from redoing all of that without
+# the rows that are then predicted.
+
+# %% Where the weight of the calibration lies, and how well it predicts
+fit = calibrate("fat ~ cols('ch*')", train, progress=False)
+print(f"{len(fit.members)} members, RMSEP {fit.cv.rmsep:.1f}")
 fit.plot()
 plt.show()
 
 # %% [markdown]
-# The error of a model that won a search is a little too small. Nested validation repeats the
-# search without the rows that it then predicts.
+# `fit.summary()` has the same in tables. The residuals bend: absorbance is not linear in fat over
+# so wide a range. `nonlinear=True` adds members with a Gaussian kernel, which get weight only if
+# they earn it.
 
-# %%
-print(fit.nested_cv())
+# %% With kernels among the members, the bend is gone
+curved = calibrate("fat ~ cols('ch*')", train, nonlinear=True, progress=False)
+print(f"{len(curved.members)} members, RMSEP {curved.cv.rmsep:.1f}")
+curved.plot()
+plt.show()
 
 # %% [markdown]
 # ## The test set
-#
-# The test set also took no part in choosing the pretreatment.
 
 # %%
-print(fit.evaluate(test).round(2).to_string())
-limits = fit.predict(test, interval="prediction")
-inside = test["fat"].between(limits["lower"], limits["upper"])
-print(f"{inside.sum()} of {len(test)} lie in their 95% intervals")
+models = {"ridge": ridge("fat ~ cols('ch*')", train), "calibrate": fit, "nonlinear": curved}
+for name, model in models.items():
+    limits = model.predict(test, interval="prediction")
+    inside = test["fat"].between(limits["lower"], limits["upper"]).sum()
+    rmsep = model.evaluate(test)["rmsep"]
+    print(f"{name:10} RMSEP {rmsep:.1f}, and {inside} of {len(test)} in their 95% intervals")
 
 # %% [markdown]
-# ## Outliers, and samples unlike the calibration
+# ## A few wavelengths
 #
-# Hotelling's T² measures distance within the space of the factors, and Q the distance from it.
-# Neither needs the response. They say most with a few factors that describe the spectra well, so
-# we use PLS, here on the gasoline spectra.
+# A cheap instrument measures only a few wavelengths. `keep` selects them anew in each fold, so the
+# error allows for the selection, and the plot shows how steady that is. Here it is on the 401
+# wavelengths of the gasoline spectra.
 
-# %% Q against T² for the gasoline calibration
+# %% How often each wavelength of the gasoline spectra was among the five that were kept
 gasoline = datasets.load("gasoline")
-octane = pls("octane ~ .", gasoline.iloc[:50], ncomp=3)
-octane.plot("outliers")
+few = pls("octane ~ .", gasoline, keep=5, progress=False)
+every = pls("octane ~ .", gasoline, cv=10)
+print(f"RMSEP {few.cv.chosen['rmsep']:.2f} with five, and {every.cv.chosen['rmsep']:.2f} with all")
+few.plot("kept")
 plt.show()
 
-# %%
-new = octane.diagnostics(gasoline.iloc[50:], level=0.99)
-print(new[["t2", "t2_limit", "q", "q_limit"]].round(3))
-
 # %% [markdown]
-# A row or two of 50 beyond a 95% limit are to be expected, though row 14 is far enough out to
-# deserve a look. But all ten later samples exceed the 99% limit of Q: their spectra vary in a way
-# that the first 50 do not. Their predictions happen to be good, yet the calibration gave no ground
-# to count on that.
+# Neighbouring wavelengths stand in for each other, so it is the bands that count.
 #
 # ## Saving the model
 #
-# The file has the formula with its pretreatment, the coefficients and the intervals. It has no
-# training rows and no code.
+# The linear members merge into one vector of slopes on the raw spectrum and one on its SNV, so the
+# file is small, and holds no training rows and no code. A model with kernels does hold its training
+# spectra, and `save` then says so.
 
 # %%
 with tempfile.TemporaryDirectory() as folder:
     fit.save(Path(folder, "fat.contreg"))
     model = contreg.load(Path(folder, "fat.contreg"))
-print(model.predict(test.head(3), interval="prediction").round(1))
+print(model.predict(test.head(3), interval="prediction").round(0))
 
 # %% [markdown]
 # ## Conclusion
 #
-# The spectra give the fat content to 0.8 percentage points, by nested validation and on the test
-# set alike. The pretreatment earned that, and the choice of method hardly mattered.
+# One call cut the error of ridge regression to about a quarter, and reported an error that the test
+# set bore out. Here the kernels earned most of the gain. On spectra that are linear in the response
+# they change little, and the gain comes from the pretreatments and the ranges.
