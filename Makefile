@@ -42,8 +42,9 @@ dist: $(VENV)/has-extra-dev
 bench: $(VENV)/has-extra-bench
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-bench-defaults: $(VENV)/has-package
+bench-defaults: $(VENV)/has-extra-bench
 	$(BIN)/python -m benchmarks.defaults $(ARGS)
+	$(BIN)/python -m benchmarks.calibration $(ARGS)
 
 bench-coverage: $(VENV)/has-package
 	$(BIN)/python -m benchmarks.coverage $(ARGS)

@@ -57,3 +57,16 @@ def test_one_standard_error_along_delta(method):
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_formula_for_delta_survives_anova_and_update():
+    fit = ridge("y ~ x1 + x2 + x3", HALD, select="hkb")
+    expected = ridge("y ~ x2 + x3", HALD, 0).cv.chosen.rmsep
+    assert fit.anova().loc["x1", "rmsep"] == pytest.approx(expected)
+    assert fit.update(df=2).df_model == pytest.approx(2)
+    assert ridge(fit.formula, HALD, df=2).update(select="hkb").delta == fit.delta
+
+
+def test_the_summary_does_not_call_the_largest_delta_the_best():
+    text = " ".join(str(ridge("y ~ .", HALD, select="one-se-delta").summary()).split())
+    assert "within one SE of the minimum" in text and "best of" not in text

@@ -86,12 +86,13 @@ def make_band(linear: Linearised) -> Band:
     """Exact for least squares, and otherwise calibrated on the study's folds."""
     problem = linear.problem
     if not is_exact(linear):
-        return _calibrated(linear.tuning)
+        return calibrated_band(linear.tuning)
     spectrum = problem.spectrum
     return _band(problem, spectrum, spectrum.rank, 0.0, linear.sigma, linear.df_resid[0], 0.0, 0.0)
 
 
-def _calibrated(tuning: Tuning) -> Band:
+def calibrated_band(tuning: Tuning) -> Band:
+    """Of the size of the held-out errors, even at least squares."""
     study, problem = tuning.study, tuning.problem
     in_part = takes_leading_axes(problem)
     if in_part:

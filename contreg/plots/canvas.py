@@ -80,6 +80,7 @@ def overview(title: str, panels: Mapping[str, Callable[[Axes], None]]) -> Figure
             draw(tidy(ax))
             legends.settle(ax)
             ax.set_title(name.capitalize(), loc="left", y=1, fontsize="medium", fontweight="bold")
+            ax.yaxis.get_offset_text().set_horizontalalignment("right")  # clear of the title
         figure.suptitle(plain(title, 100))
     return figure
 

@@ -95,7 +95,7 @@ def labels_of(colors: pd.Series) -> tuple[np.ndarray, list[str]]:
             f"color has {len(names):,} different labels, and at most {_MOST_LABELS} can be told "
             "apart. Merge some of them, or give numbers."
         )
-    return codes, canvas.plain_all(names)
+    return codes, canvas.plain_all([f"{x:.15g}" if isinstance(x, float) else x for x in names])
 
 
 def scatter(

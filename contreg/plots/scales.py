@@ -27,6 +27,8 @@ def number(value: float) -> str:
 
 
 def title_of(parameter: Parameter) -> str:
+    if parameter.symbol == parameter.name:
+        return parameter.name
     return f"{parameter.name} ({parameter.symbol})"
 
 

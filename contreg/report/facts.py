@@ -30,6 +30,7 @@ class Choice:
     counts_factors: bool  # whether the method can have more than one
     ncomps_tried: np.ndarray  # empty if the number was given
     judge: str  # what chose the value
+    takes_the_largest: bool  # of the values within the margin, and not the best
     by_formula: bool  # whether that worked it out, with no search
     minimum: tuple[int, float]  # the number of factors at the lowest RMSEP, and that RMSEP
     margin: str  # how far above that the rule allowed, in words
@@ -65,6 +66,9 @@ class Choice:
         if self.values_tried and not self.ncomp:
             return f"immaterial without factors ({self.values_tried} values tried)"
         how = f"best of {self.values_tried} by {self.judge}" if self.values_tried else ""
+        if self.takes_the_largest and self.values_tried:
+            minimum = significant(self.minimum[1])
+            how = f"largest of {self.values_tried} within {self.margin} of the minimum, {minimum}"
         if self.by_formula:
             how = f"by the {self.judge} formula"
         remarks = "; ".join(filter(None, [self.special_case, how])) or "given"
@@ -180,7 +184,7 @@ class Overall:
 
 
 def _figure(value: float) -> str:
-    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+    return f"{value:,.0f}" if 1000 <= value < 1e10 else f"{value:.4g}"
 
 
 def _span(values: np.ndarray, write: Format = _figure) -> str:
@@ -199,6 +203,7 @@ class Uncertainty:
     least_squares: bool
     source: str  # of the errors, in words, unless that is the default
     groups: int  # how many the errors are clustered by; 0 if none
+    unit: str  # what those are
     df_model: np.ndarray  # (q,)
     df_resid: np.ndarray
     sigma: np.ndarray
@@ -217,7 +222,8 @@ class Uncertainty:
 
     def notes(self, listed: np.ndarray) -> list[str]:
         """How to read the table, which has the rows in this mask."""
-        notes = [f"Errors and intervals are {self.source}."] if self.source else []
+        figures = "Errors" if self.by_prior.any() else "Errors and intervals"
+        notes = [f"{figures} are {self.source}."] if self.source else []
         estimated = listed & ~self.aliased & ~self.known
         if self.aliased[listed].any():
             notes.append(
@@ -225,11 +231,9 @@ class Uncertainty:
                 "exact combination of others."
             )
         if self.groups:
-            notes.append(
-                f"Errors and intervals are cluster-robust, for {count(self.groups, 'group')}."
-            )
+            notes.append(f"{figures} are cluster-robust, for {count(self.groups, self.unit)}.")
         if (self.groups or self.source) and np.isnan(self.columns["std err"][estimated]).any():
-            unit = "group" if self.groups else "row"
+            unit = self.unit if self.groups else "row"
             notes.append(f"A coefficient that one {unit} alone determines has no such error.")
         if self.least_squares:
             return notes
@@ -245,8 +249,8 @@ class Uncertainty:
             )
         if not np.all((self.identified | self.by_prior)[estimated]):
             notes.append(
-                "Where least squares cannot estimate a coefficient, no interval is printed. "
-                "conf_int() gives one that rests on a prior."
+                "Where least squares cannot estimate a coefficient and its error, no interval is "
+                "printed. conf_int() gives one that rests on a prior."
             )
         return notes
 

@@ -81,6 +81,7 @@ def choice_of(tuning: Tuning, fit: Fit) -> Choice:
         counts_factors=method.max_ncomp(tuning.problem.q) > 1,
         ncomps_tried=tuning.ncomps if request.searches_ncomp else np.empty(0, int),
         judge="cross-validation" if request.select in selection.RULES else request.select.upper(),
+        takes_the_largest=request.select == "one-se-delta",
         by_formula=request.select in method.own_formulas,
         minimum=(lowest[1], np.sqrt(errors[lowest])),
         margin=chosen.margin,
@@ -191,7 +192,7 @@ def _uncertainty(analysis: Analysis, source: ErrorSource) -> Uncertainty:
         )
     known = np.zeros(len(identified), bool)
     known[first:][list(projection.offsets)] = True
-    clustered = analysis.study.groups is not None and source.method not in ("hc3", "hac")
+    clustered = analysis.study.is_clustered and source.method not in ("hc3", "hac")
     return Uncertainty(
         columns={name: np.where(known[:, None], np.nan, own) for name, own in columns.items()},
         aliased=uncertainty.aliased(analysis),
@@ -201,6 +202,7 @@ def _uncertainty(analysis: Analysis, source: ErrorSource) -> Uncertainty:
         least_squares=linear.is_least_squares,
         source=source.description(analysis.problem.n),
         groups=analysis.study.unit_count if clustered else 0,
+        unit="distinct row" if analysis.study.groups is None else "group",
         df_model=linear.df_model,
         df_resid=np.where(linear.saturated, 0, linear.df_resid),
         sigma=linear.sigma,
@@ -231,7 +233,7 @@ def _limits(
 def _overall(analysis: Analysis, source: ErrorSource) -> Overall:
     # Refits give no covariance of the fitted values, and HC3 is the nearest to theirs.
     if source.refits:
-        source = ErrorSource("hc3" if analysis.study.groups is None else "linear")
+        source = ErrorSource("linear" if analysis.study.is_clustered else "hc3")
     noise, departure = source.linearised(analysis.linear), analysis.space.overall()
     return Overall(
         f=departure.f_values(noise),

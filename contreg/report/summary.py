@@ -13,7 +13,7 @@ from contreg.report.tabulation import Figures, Tabulation, aligned, significant
 from contreg.report.wording import one_line, p_value
 
 _FACTOR_ROWS, _RESPONSE_ROWS, _LARGEST, _SIDE_BY_SIDE = 8, 6, 5, 4
-_FORMATS = {"t": "{:.2f}".format, "p": p_value}
+_FORMATS = {"t": lambda t: f"{t:.2f}" if abs(t) < 1e7 else f"{t:.3g}", "p": p_value}
 
 
 class Summary(render.Printable):
@@ -96,9 +96,11 @@ class Summary(render.Printable):
         if self._is_exact and self._choice.searched:
             notes.append("The p-values do not allow for the search that led to least squares.")
         if self._choice.only_least_squares and not (self._is_exact or sample.selection):
+            is_open = len(coefficients.terms) > sample.rows - sample.copies
+            one_of_many = "this is only the shortest of many solutions, and " if is_open else ""
             notes.append(
-                "The predictors can fit these rows exactly, so this is only the shortest of many "
-                "solutions, and nothing can be tested. Use fewer predictors, or cr()."
+                f"The predictors can fit these rows exactly, so {one_of_many}nothing can be "
+                "tested. Use fewer predictors, or cr()."
             )
         return notes
 

@@ -13,8 +13,7 @@ from contreg.core.problem import Problem
 from contreg.formula import Design, ModelFrame
 from contreg.formula.narrowing import narrowed
 from contreg.inference.anchor import Anchor, make_anchor
-from contreg.inference.band import Band, make_band, typical_variance
-from contreg.inference.band import _calibrated as calibrated_band
+from contreg.inference.band import Band, calibrated_band, make_band, typical_variance
 from contreg.inference.crossfits import CrossFits
 from contreg.inference.heldout import winners_luck
 from contreg.inference.hypotheses import FittedSpace

@@ -25,6 +25,7 @@ from contreg.validation.tuning import Tuning
 _OF_F_TESTS = ["df", "sum_sq", "mean_sq", "F", "PR(>F)"]  # as statsmodels names them
 _OF_HELD_OUT = ["rmsep", "msep_change", "se"]
 _NO_FACTORS = make_request(LeastSquares(UNSET), None, 0.0, 0, "min")
+_LEAST_SQUARES = make_request(LeastSquares(UNSET), None, 0.0, None, "min")
 
 
 def anova(
@@ -152,6 +153,8 @@ def _dropping_terms(analysis: Analysis) -> pd.DataFrame:
         dropped = [other.label for other in _with_those_containing(term, terms)]
         smaller = study_without(study, analysis.frame, dropped)
         own = within_reach(request, smaller.problem) if smaller.problem.max_rank else _NO_FACTORS
+        if own.select in own.method.own_formulas and smaller.problem.spectrum.rank < 3:
+            own = _LEAST_SQUARES  # the formulas have a factor of the rank less 2
         rows.append(_held_out(Tuning(smaller, own), whole))
     labels = pd.Index(["<none>", *(term.label for term in terms)], name="dropped")
     return pd.DataFrame(rows, labels, _OF_HELD_OUT)

@@ -91,6 +91,10 @@ def _changed(request: Request, settings: dict[str, Any], select: str) -> Request
         # None asks for the default search, as it does in the fitting functions.
         chosen, values = the_one_given(**given)
         name = chosen or next(iter(given))
+        if select == request.select and select in method.own_formulas and values is not None:
+            select = "auto"
+    elif select in method.own_formulas:  # which works the value out, in place of the old one
+        name, values = method.parameter.name, None
     method = _relative(method, name, settings)
     return make_request(method, name, values, settings.get("ncomp", request.ncomp), select)
 

@@ -575,7 +575,8 @@ class Result(Model):
         Parameters
         ----------
         new : DataFrame, optional
-            Other rows than those of the fit, with or without their responses. They have weight 1.
+            Other rows than those of the fit, with or without their responses. They are weighted
+            as in `predict`.
         level : float
             The share of ordinary rows that should lie under each limit.
 

@@ -112,6 +112,8 @@ def covariance(analysis: Analysis, source: ErrorSource) -> pd.DataFrame:
         "Use std_errors() or conf_int(), which do without it.",
     )
     values = source.spread(analysis.linear).covariance()
+    unknown = np.tile(aliased(analysis), len(responses))
+    values[unknown] = values[:, unknown] = np.nan
     return pd.DataFrame(values, labels, labels, copy=False)
 
 
