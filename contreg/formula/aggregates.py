@@ -112,8 +112,9 @@ def _spellings(statistic: str) -> dict[str, Spelling]:
         return {"np.percentile": numpy}
     order = ("q", "axis") if level else ("axis", "skipna", "ddof")
     method = Spelling(statistic, order, {"axis": 0, "skipna": True})
+    quartiles = {"q": (0, 0.25, 0.5, 0.75, 1)} if level else {}
     return {
-        statistic: Spelling(statistic, level, {}),
+        statistic: Spelling(statistic, level, quartiles),
         f"np.{statistic}": numpy,
         f".{statistic}": method,
     }

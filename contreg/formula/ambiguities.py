@@ -101,7 +101,7 @@ def _row_of_totals(formula: Formula, table: Table) -> Iterator[str]:
     last = len(table) - 1 if table.rows is None else table.rows[-1]
     if not 3 <= last <= _MOST_ROWS_WITH_TOTALS:
         return
-    agree = []
+    agree, shares = [], []
     for j in [*formula.left.used[:2].tolist(), *formula.right.used[:6].tolist()]:
         # The totals also count any rows that the fit leaves out.
         values = table.plain_numbers(j)
@@ -109,13 +109,20 @@ def _row_of_totals(formula: Formula, table: Table) -> Iterator[str]:
             above = values[:last]
             total = above.sum(dtype=float, where=above == above)
             agree.append(abs(total - values[last]) <= 2e-3 * abs(values[last]))
+            if agree[-1]:
+                shares.append(np.nan_to_num(above / values[last]))
         if len(agree) == 3 and not any(agree):
             return
-    if sum(agree) >= max(2, len(agree) / 2):
+    if sum(agree) >= max(2, len(agree) / 2) and not _proportional(np.array(shares)):
         yield (
             f"The last row, {table.index[-1]}, is the total of the rows above it, and is fitted "
             "like them. If it is no observation, drop it, as with data.iloc[:-1]."
         )
+
+
+def _proportional(shares: np.ndarray) -> bool:
+    """`shares` is (columns, rows). Standards of 10, 20 and 30 add up, and so do their signals."""
+    return bool(np.ptp(shares, axis=0).max() <= 0.05 * np.ptp(shares))
 
 
 def _sparse_column(formula: Formula, eligible: Table, table: Table) -> Iterator[str]:

@@ -6,8 +6,8 @@ filters and plots all take the order of the channels, and the gaps between them,
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, pairwise
 from typing import NamedTuple
@@ -126,6 +126,14 @@ def find_axis(names: Iterable[str]) -> Axis | None:
         return None
     prefix, suffix = max(families, key=lambda affixes: len(families[affixes]))
     return _axis(prefix, suffix, names)
+
+
+def long_axes(names: Sequence[str]) -> Iterator[Axis]:
+    """Yield each long axis, the commonest first. Two instruments side by side have one each."""
+    others = np.arange(len(names))
+    while (axis := find_axis(map(names.__getitem__, others.tolist()))) and axis.is_long:
+        yield replace(axis, columns=others[axis.columns])
+        others = np.delete(others, axis.columns)
 
 
 def axis_like(name: str, names: Sequence[str]) -> Axis | None:

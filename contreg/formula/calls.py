@@ -4,6 +4,7 @@ Whatever involves no column is computed at once, and the several spellings of a 
 factor become one.
 """
 
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -28,6 +29,7 @@ from contreg.formula.tree import Call, Node, Value, columns_in
 Chain = list[tuple[str, Node]]  # Operands, each with the sign before it. The first sign is "".
 
 _R_FUNCTIONS = {"%%": "%", "%/%": "//", "%in%": ".isin"}
+_COMPARING = (*COMPARISONS, ".isin", ".map", ".between")
 _LONGEST_SUM = 32  # A longer one is added up in parts, which keeps its tree shallow.
 
 
@@ -137,21 +139,31 @@ def sum_of(chain: Chain) -> Node:
     return _from_the_left(chain)
 
 
-def product_of(chain: Chain) -> Node:
+def product_of(chain: Chain, table: Table) -> Node:
     """As in R, `:` binds most tightly, then %% and its kind, and then * and /."""
     for tighter in ((":",), tuple(_R_FUNCTIONS)):
         looser: Chain = []
         for sign, node in chain:
             if sign in tighter:
                 before, left = looser.pop()
-                sign, node = before, _binary(sign, left, node)
+                sign, node = before, in_own_precision(_binary(sign, left, node), table)
             looser.append((sign, node))
         chain = looser
     return _from_the_left(chain)
 
 
-def comparison(sign: str, sides: list[Node], table: Table) -> Node:
+def in_own_precision(node: Node, table: Table) -> Node:
     """Arithmetic is in float64, but what comes from float32 columns is compared in float32."""
-    if sign in COMPARISONS and table.all_float32(table.locate(columns_in(*sides))):
-        sides = [folded(Call(SINGLE_PRECISION, (side,))) for side in sides]
-    return joined(sign, sides)
+    if not isinstance(node, Call) or node.function not in _COMPARING:
+        return node
+    if not table.all_float32(table.locate(columns_in(node))):
+        return node
+    return replace(node, args=tuple(map(_in_single_precision, node.args)))
+
+
+def _in_single_precision(node: Node) -> Node:
+    if isinstance(node, Value) and isinstance(node.value, dict):
+        # The keys stay as they were too, since the levels of a factor are not rounded.
+        rounded = {float(np.float32(k)): v for k, v in node.value.items() if isinstance(k, float)}
+        return Value(rounded | node.value)
+    return folded(Call(SINGLE_PRECISION, (node,)))

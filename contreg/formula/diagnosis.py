@@ -7,7 +7,7 @@ fit cannot go on.
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,9 @@ from contreg.hints import closest, did_you_mean
 
 _NUMBER = re.compile(r"\s*['<>=$€£(]?\s*[-+−]?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?\s*[-%$€£)]?\s*")
 _DATE = re.compile(r"\s*(\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?[./-]\d{2,4})([ T].*)?")
-_MEASURE = re.compile(r"\s*[-+−]?\d[\d.,]*\s*([^\d\s.,][^\d]{0,7}?[23]?)\s*")
+# A whole number that runs into capitals, as in 4WD or 1A, is a code.
+_MEASURE = re.compile(r"\s*(?!\d+[A-Z]+\s*$)[-+−]?\d[\d.,]*\s*([^\d\s.,][^\d]{0,7}?[23]?)\s*")
+_MOST_SEARCHED = 100_000  # Rows in which a missing name is looked for.
 _SEPARATORS = {";": 'sep=";"', "\t": r'sep="\t"', "|": 'sep="|"', ",": 'sep=","'}
 
 
@@ -37,15 +39,24 @@ def is_unnamed(name: str) -> bool:
 
 
 def no_such_column(
-    absent: Sequence[str], names: list[str], top: pd.DataFrame, down: list[Any]
+    absent: Sequence[str],
+    names: list[str],
+    top: pd.DataFrame,
+    down: list[Any],
+    texts: Iterable[tuple[str, Any]],
 ) -> ValueError:
     """Say where else the name is, if it is anywhere.
 
     The data's columns are called `names`. `top` has its first rows, with the columns' positions
-    for headings, and `down` its whole index and first column.
+    for headings, and `down` its whole index and first column. `texts` has the heading and the
+    values of each column that may hold text.
     """
     name = absent[0]
-    hint = _in_headings(name, names, top) or _in_cells(name, names, top, down)
+    hint = (
+        _in_headings(name, names, top)
+        or _in_levels(name, texts)
+        or _in_cells(name, names, top, down)
+    )
     if not hint and (near := closest(name, names)) is not None:
         hint = did_you_mean(name, [near]).strip()
         if not near.isidentifier():
@@ -76,19 +87,34 @@ def _in_headings(name: str, names: list[str], top: pd.DataFrame) -> str:
     return ""
 
 
+def _count(name: str, values: Any) -> int:
+    return sum(str(value) == name for value in values[:_MOST_SEARCHED])
+
+
+def _in_levels(name: str, texts: Iterable[tuple[str, Any]]) -> str:
+    for heading, values in texts:
+        if _count(name, values) > 1:
+            return (
+                f"That name is a level of column {heading!r}. Write it in quotes, as in "
+                f"{quoted(heading)} == {name!r}, or use the column as a term."
+            )
+    return ""
+
+
 def _in_cells(name: str, names: list[str], top: pd.DataFrame, down: list[Any]) -> str:
     # A title fills few cells of its line. A header that fills them all is a header.
     headed = sum(not is_unnamed(heading) for heading in names)
     under_a_title = headed == 1 or 2 * headed <= len(names) or top.index.nlevels > 1
     if not under_a_title:
         for place, labels in zip(("the index", f"column {names[0]!r}"), down, strict=False):
-            if name in pd.Index(labels[:100_000]).astype(str):
+            if not isinstance(labels, pd.RangeIndex) and _count(name, labels) == 1:
                 return (
                     f"That name is a value in {place}. If each row holds a variable, transpose "
                     "the frame, so that each column does."
                 )
+    occurs_once = _count(name, top.to_numpy(object).ravel()) == 1
     for label, *cells in top.itertuples(name=None):
-        if name in map(str, cells) and headed > 1:
+        if occurs_once and name in map(str, cells) and headed > 1:
             return (
                 f"That name is a value in row {label}. If that row holds the headings, as under "
                 "a title or merged cells, give its line as header= when you read the file."

@@ -6,6 +6,7 @@ is never taken for code.
 
 import ast
 from collections.abc import Container
+from keyword import iskeyword
 
 from contreg.formula.syntax import CLOSING, OPENING, TOKEN, unreadable
 from contreg.formula.table import Table
@@ -86,6 +87,12 @@ def _in_python(token: str, following: str, table: Table, functions: Container[st
             if not all(map(str.isidentifier, parts[count:])):
                 raise table.no_such_column([token])
             return ".".join([f"{COLUMN}{j}", *parts[count:]])
+    # Python would see only bad syntax in R's as.numeric(x).
+    if called and len(parts) > 1 and iskeyword(parts[0]):
+        raise ValueError(
+            f"There is no function {token!r} for the formula to call. Compute the column "
+            "beforehand, or use a function of your own."
+        )
     return token
 
 

@@ -193,7 +193,7 @@ def model_frame(
         weights=None if weights is None else w,
         groups=codes,
         design=design,
-        notes=notes_on(parsed, eligible, table, right.factors),
+        notes=(*resolver.notes.values(), *notes_on(parsed, eligible, table, right.factors)),
         _others=table.snapshot(np.flatnonzero(~in_matrix[: resolver.width]), index),
         _recipe=for_folds,
     )

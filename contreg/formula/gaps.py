@@ -72,11 +72,13 @@ def bad_cell(table: Table, positions: np.ndarray, rows: np.ndarray, infinite: bo
     )
 
 
-def no_rows(table: Table, positions: np.ndarray) -> ValueError:
+def no_rows(table: Table, positions: np.ndarray, responses: np.ndarray) -> ValueError:
     empty = [table.names[j] for j in positions if table.column(j).isna().all()]
     cause = "Leave out the columns with the most gaps, or fill them in."
     if empty:
         cause = f"Nothing is in {listed(empty)}: leave that out of the formula."
+        if unmeasured := [table.names[j] for j in responses if table.names[j] in empty]:
+            cause = f"Nothing is in the response {listed(unmeasured)}, so there is nothing to fit."
         if empty[-1] == table.names[-1] and not isinstance(table.source_index, pd.RangeIndex):
             cause += " If the file's rows end in a separator, read it with index_col=False."
     return ValueError(f"No rows are left: all {len(table):,} have a missing value. {cause}")

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from contreg.formula import diagnosis
+from contreg.formula import diagnosis, matching
 from contreg.formula.aggregates import summarise
+from contreg.formula.elementwise import COMPARISONS, REORDERED
 from contreg.formula.expression import (
     FAULTS,
     apply,
@@ -23,13 +24,28 @@ from contreg.formula.expression import (
     described,
     evaluate,
 )
-from contreg.formula.functions import LEARN_BY_COLUMN, LEARNERS, SETTLERS, SUMMARY
-from contreg.formula.gaps import not_finite
+from contreg.formula.functions import (
+    LEARN_BY_COLUMN,
+    LEARNERS,
+    MAKE_GAPS,
+    SEE_GAPS,
+    SETTLERS,
+    SUMMARY,
+)
+from contreg.formula.gaps import missing_results, not_finite
 from contreg.formula.rowwise import Function, floats, per_row, rows_of, rows_with_gaps
 from contreg.formula.scope import UserFunction
 from contreg.formula.steps import Step
 from contreg.formula.table import Table, places_of
-from contreg.formula.tree import Call, Column, Known, Node, Value
+from contreg.formula.tree import BARE_PLUS, Call, Column, Known, Node, Value
+
+# The arguments that count only in some rows, as log(z) does in ifelse(z > 0, log(z), 0).
+_BRANCHES: dict[Any, tuple[int, ...]] = {
+    **dict.fromkeys(("ifelse", "where", "np.where"), (1, 2)),
+    **dict.fromkeys(("and", "or"), (0, 1)),
+    ".where": (0, 2),
+    ".fillna": (1,),
+}
 
 
 class Sample(NamedTuple):
@@ -64,7 +80,7 @@ def learning(label: str, table: Table) -> Iterator[None]:
         raise not_finite(label, error.args[0], table.index) from None
 
 
-def learn(node: Node, table: Table | None, sample: Sample) -> Learned:
+def learn(node: Node, table: Table | None, sample: Sample, in_branch: bool = False) -> Learned:
     """Compute an expression for all rows, with what it learns taken from `sample` alone.
 
     A tree from `Learned.relearn` holds its own data, and needs no table.
@@ -77,7 +93,11 @@ def learn(node: Node, table: Table | None, sample: Sample) -> Learned:
         replay = described(node.name, values) if isinstance(node, Column) else node
         return Learned(values, replay, Known(values, replay))
 
-    parts = _matched_by_label(node, [learn(arg, table, sample) for arg in node.args])
+    parts = _arguments(node, table, sample, in_branch)
+    if node.function == BARE_PLUS:
+        matching.refuse_two_ranges(*(part.values for part in parts))
+        node = replace(node, function="+")
+    parts = _matched(node, parts)
     inputs = [part.values for part in parts]
     call = replace(node, args=tuple(part.replay for part in parts))
     relearn = replace(node, args=tuple(part.relearn for part in parts))
@@ -103,6 +123,70 @@ def learn(node: Node, table: Table | None, sample: Sample) -> Learned:
     if not isinstance(call.function, str) and table is not None:
         check_row_by_row(call, inputs, values)
     return Learned(values, call, relearn if learns else Known(values, call))
+
+
+def _arguments(call: Call, table: Table | None, sample: Sample, in_branch: bool) -> list[Learned]:
+    """Learn each argument. Refuse an undefined value that the call would take for a gap."""
+    name = call.function if isinstance(call.function, str) else None
+    handles_gaps = isinstance(call.function, Step) or name in SEE_GAPS or name in MAKE_GAPS
+    parts = []
+    for i, arg in enumerate(call.args):
+        is_branch = in_branch or i in _BRANCHES.get(name, ())
+        part = learn(arg, table, sample, is_branch)
+        if handles_gaps and not is_branch and table is not None and isinstance(arg, Call):
+            undefined = rows_with_gaps([part.values]) & ~missing_results(arg, part.values, table)
+            if undefined.any():
+                raise _Infinite(np.where(undefined, np.nan, 0))
+        parts.append(part)
+    return parts
+
+
+def _matched(call: Call, parts: list[Learned]) -> list[Learned]:
+    """Bring the arguments into line with each other."""
+    if not isinstance(call.function, str):
+        parts = _along_the_axis(parts)
+    elif call.function not in ("cbind", "te"):
+        parts = _like_the_first_matrix(parts)
+    parts = _matched_by_label(call, parts)
+    if call.function in (*COMPARISONS, ".isin") and len(parts) == 2:
+        return [_comparable(parts[0], parts[1]), _comparable(parts[1], parts[0])]
+    return parts
+
+
+def _along_the_axis(parts: list[Learned]) -> list[Learned]:
+    """The user's code may take neighbouring columns to be neighbouring channels."""
+    unlabelled = [part.values for part in parts if not getattr(part.replay, "labels", None)]
+    ordered = []
+    for part in parts:
+        width = part.values.shape[1] if isinstance(part.values, pd.DataFrame) else 0
+        # An array beside the matrix goes by the order that the data has.
+        if width and not any(matching.is_by_position(value, width) for value in unlabelled):
+            part = _reordered(part, matching.axis_order(part.values))
+        ordered.append(part)
+    return ordered
+
+
+def _like_the_first_matrix(parts: list[Learned]) -> list[Learned]:
+    matrices = [i for i, part in enumerate(parts) if isinstance(part.values, pd.DataFrame)]
+    matched = list(parts)
+    for i in matrices[1:]:
+        order = matching.order_like(parts[matrices[0]].values, parts[i].values)
+        matched[i] = _reordered(parts[i], order)
+    return matched
+
+
+def _reordered(part: Learned, order: np.ndarray | None) -> Learned:
+    if order is None or np.all(np.diff(order) > 0):
+        return part
+    replay = Call(REORDERED, (part.replay, Value(order)))
+    values = apply(replay, [part.values, order])
+    # What learns may have other columns in a fold, and is put in order there.
+    return Learned(values, replay, part.relearn if part.learns else Known(values, replay))
+
+
+def _comparable(part: Learned, other: Learned) -> Learned:
+    values = matching.comparable(part.values, other.values)
+    return part if values is part.values else Learned(values, Value(values), part.relearn)
 
 
 def _matched_by_label(call: Call, parts: list[Learned]) -> list[Learned]:

@@ -28,7 +28,7 @@ from contreg.formula.picking import Picker, is_one_column, starts_with_dot
 from contreg.formula.scope import CallerScope, Environment, UserFunction
 from contreg.formula.steps import Step, clone, is_step
 from contreg.formula.table import Table
-from contreg.formula.tree import Call, Column, Columns, Node, Value, depth_of
+from contreg.formula.tree import BARE_PLUS, Call, Column, Columns, Node, Value, depth_of
 from contreg.hints import did_you_mean
 
 _SIGNS: dict[type, str] = {
@@ -74,8 +74,11 @@ class Resolver(Picker):
         super().__init__(table)
         self._env = env
         self.origins: dict[str, str] = {}  # The name that each borrowed Series had.
+        self.notes: dict[str, str] = {}  # A warning for each name that may be misread.
+        self._text = ""  # What is being read, for messages.
 
     def parse(self, text: str) -> ast.expr:
+        self._text = text
         return parse(text, self.table, _BUILT_IN)
 
     def resolve(self, tree: ast.expr) -> Node:
@@ -84,9 +87,10 @@ class Resolver(Picker):
             raise RecursionError
         return node
 
-    def _node(self, tree: ast.expr, within: Within) -> Node:
+    def _node(self, tree: ast.expr, within: Within, is_operand: bool = False) -> Node:
         picked = self.selection(tree)
-        if sign_of(tree) in SUM and Within.ARITHMETIC not in within:
+        may_join = sign_of(tree) in SUM and Within.ARITHMETIC not in within
+        if may_join:
             picked = self.combination(tree)
         if picked is not None:
             names = tuple(map(self.table.names.__getitem__, picked))
@@ -106,7 +110,7 @@ class Resolver(Picker):
             return self._call(ast.Call(tree, [], []), within)
         if isinstance(tree, (ast.Name, ast.Attribute, ast.Subscript)):
             return self._borrow(tree, self._lookup(tree), within)
-        return self._operation(tree, within)
+        return self._operation(tree, within, may_join and not is_operand)
 
     def _operand(self, sign: str, tree: ast.expr, within: Within) -> Node:
         """Read what follows an operator. In (cols(a) + cols(b)) / 2, the sum is of numbers."""
@@ -114,29 +118,47 @@ class Resolver(Picker):
             within |= Within.SETTING
         if sign_of(tree) in SUM and not starts_with_dot(tree):
             return self._operation(tree, within)
-        return self._node(tree, within)
+        return self._node(tree, within, is_operand=True)
 
-    def _operation(self, tree: ast.expr, within: Within) -> Node:
+    def _operation(self, tree: ast.expr, within: Within, may_join: bool = False) -> Node:
         if sign := sign_of(tree):
             parts = operands(tree, SUM if sign in SUM else PRODUCT)
             if any(sign == "@" for sign, _ in parts):
-                raise _unsupported(tree)
+                raise self._unsupported("matrix product")
             chain = [(sign, self._operand(sign, part, within)) for sign, part in parts]
-            return calls.sum_of(chain) if sign in SUM else calls.product_of(chain)
+            for i, (before, node) in enumerate(chain):
+                if may_join and before == "+" and not isinstance(node, Value):
+                    chain[i] = BARE_PLUS, node
+            return calls.sum_of(chain) if sign in SUM else calls.product_of(chain, self.table)
         if isinstance(tree, ast.Compare):
             pairs = zip(tree.ops, [tree.left, *tree.comparators], tree.comparators, strict=False)
             return calls.joined("and", [self._comparison(*pair, within) for pair in pairs])
         if isinstance(tree, ast.UnaryOp):
-            return calls.folded(Call(_sign(tree.op), (self._operand("", tree.operand, within),)))
+            return calls.folded(
+                Call(self._sign(tree.op), (self._operand("", tree.operand, within),))
+            )
         if isinstance(tree, (ast.BinOp, ast.BoolOp)):
             sides = tree.values if isinstance(tree, ast.BoolOp) else [tree.left, tree.right]
-            return calls.joined(_sign(tree.op), [self._operand("", side, within) for side in sides])
-        raise _unsupported(tree)
+            return calls.joined(
+                self._sign(tree.op), [self._operand("", side, within) for side in sides]
+            )
+        raise self._unsupported("expression of this kind")
+
+    def _sign(self, op: ast.AST) -> str:
+        if type(op) not in _SIGNS:
+            raise self._unsupported("operator of this kind")
+        return _SIGNS[type(op)]
+
+    def _unsupported(self, what: str) -> ValueError:
+        return ValueError(
+            f"Cannot compute {self._text}: a formula holds arithmetic, comparisons and calls, and "
+            f"no {what}. Move it into a function of your own, or into a column of the data."
+        )
 
     def _comparison(self, op: ast.cmpop, left: ast.expr, right: ast.expr, within: Within) -> Node:
-        sign = _sign(op)
+        sign = self._sign(op)
         sides = [self._operand("", left, within), self._operand(sign, right, within)]
-        node = calls.comparison(sign, sides, self.table)
+        node = calls.in_own_precision(calls.joined(sign, sides), self.table)
         return calls.folded(Call("not", (node,))) if isinstance(op, ast.NotIn) else node
 
     def _call(self, tree: ast.Call, within: Within) -> Node:
@@ -158,11 +180,17 @@ class Resolver(Picker):
         node = calls.call_of(function, args, tuple(str(keyword.arg) for keyword in tree.keywords))
         if isinstance(node, Value) and node.labels is None:
             return self._borrow(tree, node.value, within)
-        return node
+        return calls.in_own_precision(node, self.table)
 
     def _overridden(self, name: str) -> bool:
         """Whether `env` has a function of the user's own under a built-in name."""
         if isinstance(self._env, CallerScope):
+            if is_step(own := _get(self._env, name)) and not isinstance(own, type):
+                self.notes[name] = (
+                    f"{name}() in the formula is the built-in function, and not the "
+                    f"{type(own).__name__} that you have named {name}. To use yours, pass "
+                    f"env={{{name!r}: {name}}}, or give it another name."
+                )
             return False
         root, _, attribute = name.partition(".")
         own = _get(self._env, root)
@@ -243,7 +271,7 @@ class Resolver(Picker):
             with computing(ast.unparse(tree)):
                 return owner[key]
         if isinstance(tree, ast.Subscript):
-            raise _unsupported(tree)
+            raise self._unsupported("indexing of a column")
         return self._constant(tree)
 
     def _key(self, tree: ast.expr) -> Any:
@@ -314,16 +342,3 @@ def _method(tree: ast.Attribute) -> tuple[str, ast.expr]:
             "row on new data. Add the result to the data as a column."
         )
     return name, owner
-
-
-def _sign(op: ast.AST) -> str:
-    if type(op) not in _SIGNS:
-        raise _unsupported(op)
-    return _SIGNS[type(op)]
-
-
-def _unsupported(tree: ast.AST) -> ValueError:
-    return ValueError(
-        f"A formula holds arithmetic, comparisons and calls, and no {type(tree).__name__} of "
-        "this kind. Move it into a function of your own, or into a column of the data."
-    )

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from contreg.formula import diagnosis
-from contreg.formula.axis import Axis, axis_like, find_axis, split_heading
+from contreg.formula.axis import Axis, axis_like, find_axis, long_axes, split_heading
 from contreg.formula.columns import number_in
 from contreg.formula.dialect import COLUMN, DOT, SUM, dotted, operands, sign_of
 from contreg.formula.table import Table
@@ -115,7 +115,7 @@ class Picker(ABC):
         names = self.table.names[: self.width]
         start, stop = number_in(first), number_in(last)
         if start is not None and stop is not None and None in map(self.table.find, (first, last)):
-            axis = axis_like(first, names) or find_axis(names)
+            axis = axis_like(first, names) or _axis_covering(start, stop, names)
             if axis is not None and (axis.is_long or not axis.prefix):
                 return _channels(axis, start, stop)
         i, j = self._named([first, last])
@@ -128,6 +128,18 @@ class Picker(ABC):
         if not axis.is_spectrum and np.array_equal(along, _among(in_frame, axis)):
             return in_frame
         return along
+
+
+def _axis_covering(start: float, stop: float, names: list[str]) -> Axis | None:
+    covering = [axis for axis in long_axes(names) if len(axis.between(start, stop))]
+    if len(covering) > 1:
+        ends = (axis.between(start, stop)[[0, -1]] for axis in covering)
+        choices = " or ".join(f"cols({names[i]!r}, {names[j]!r})" for i, j in ends)
+        raise ValueError(
+            f"cols({start:g}, {stop:g}) is ambiguous: {len(covering)} sets of headings have "
+            f"channels in that range. Write {choices}."
+        )
+    return covering[0] if covering else find_axis(names)
 
 
 def _among(columns: list[int], axis: Axis) -> np.ndarray:

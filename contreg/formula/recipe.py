@@ -12,7 +12,7 @@ from contreg.formula.algebra import Term
 from contreg.formula.categories import levels_of
 from contreg.formula.coding import Factor, lay_out
 from contreg.formula.design import Layout
-from contreg.formula.learning import Sample, learn, learning
+from contreg.formula.learning import Learned, Sample, learn, learning
 from contreg.formula.marks import Marks
 from contreg.formula.table import Table
 from contreg.formula.terms import Formula, Side
@@ -53,9 +53,17 @@ class Recipe:
         factors = {f: self._factor(operand, sample) for f, operand in self.operands.items()}
         for f in self.marks.offsets & factors.keys():
             _check_offset(factors[f])
-        layout, names, learned = lay_out(
-            self.terms, self.intercept, self.marks, factors, self.headings, len(self.table)
-        )
+        laid_out = partial(lay_out, self.terms, self.intercept, self.marks)
+        layout, names, learned = laid_out(factors, self.headings, len(self.table))
+        empty = [f for f, factor in factors.items() if factor.learned.values.size == 0]
+        if empty and not names:
+            if self.first_time:
+                raise ValueError(
+                    f"{factors[empty[0]].label} keeps no column, so the formula leaves no "
+                    "predictors. Make the step less strict, or add another term."
+                )
+            factors |= {f: _as_zeros(factors[f]) for f in empty}
+            layout, names, learned = laid_out(factors, self.headings, len(self.table))
         if not names:
             raise ValueError("The formula leaves no predictors. Name at least one after the ~.")
         matrix = layout.build(self.table, [part and part.values for part in learned])
@@ -92,6 +100,13 @@ class Recipe:
             "It holds text or categories; for two classes, write it as I(y == 'yes')."
         )
         raise ValueError(f"The response {label!r} must be numeric. {remedy}")
+
+
+def _as_zeros(factor: Factor) -> Factor:
+    """A fold in which a selector keeps nothing predicts the mean. The sum of no columns is 0."""
+    values, replay, relearn = factor.learned
+    zeros = pd.Series(np.zeros(len(values)))
+    return Factor(factor.label, Learned(zeros, Call("rowSums", (replay,)), relearn))
 
 
 def _check_offset(factor: Factor) -> None:

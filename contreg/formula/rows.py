@@ -155,5 +155,5 @@ def complete_rows(
                 )
             kept[kept] = ~lost
     if not kept.any():
-        raise no_rows(table, np.append(needed, optional))
+        raise no_rows(table, np.append(needed, optional), left.used)
     return kept

@@ -37,9 +37,9 @@ def dump_step(step: Step) -> dict[str, Any]:
 
 def _unsavable(step: Step, reason: str) -> ValueError:
     return ValueError(
-        f"The model cannot be saved, because of the learned step {step.name}: {reason}. A saved "
-        "model holds only numbers, text, and lists, dicts and arrays of them. Nest the parts of "
-        "a pipeline in the formula, as in scale(impute(.)), or keep the fit with pickle."
+        f"The model cannot be saved, because of the learned step {step.name}: {reason}. Keep the "
+        "fit with pickle instead: a saved model holds only numbers, text, and lists, dicts and "
+        "arrays of them. The parts of a pipeline may be saved if nested, as in scale(impute(.))."
     )
 
 

@@ -125,7 +125,9 @@ class Table:
         shown = [j for j in range(min(len(self.names), 2000)) if not self._is_deferred(j, "String")]
         cells = pd.DataFrame({j: top.raw(j) for j in shown}, top.index)
         down = [self.source_index, *([self.all_rows().raw(0)] if 0 in shown else [])]
-        return diagnosis.no_such_column(absent, self.names, cells, down)
+        whole = self.all_rows()
+        texts = ((self.names[j], whole.raw(j)) for j in shown if not self._plain[j])
+        return diagnosis.no_such_column(absent, self.names, cells, down, texts)
 
     def refuse_duplicates(self, names: Sequence[str]) -> None:
         counts = Counter(self.names)

@@ -45,6 +45,7 @@ def interpret(text: str, resolver: Resolver, reserved: Iterable[int]) -> Formula
     blank = [j for j in unnamed if resolver.table.column(j).isna().all()]
     in_dot = np.ones(len(resolver.table.names), dtype=bool)
     in_dot[[*_with_copies(left.used.tolist(), resolver), *reserved, *blank]] = False
+    in_dot[_namesakes(left, resolver)] = False
     in_dot[_offset_columns(right_text, resolver)] = False
     resolver.dot = np.flatnonzero(in_dot[: resolver.width]).tolist()
 
@@ -114,10 +115,17 @@ def _with_copies(responses: list[int], resolver: Resolver) -> set[int]:
         borrowed = j >= resolver.width
         candidates = np.arange(0 if borrowed else resolver.width, len(table.names))
         found.update(table.equal_to(j, candidates))
-        # np.log(d.y) has other values than y, and still its name.
-        if borrowed and (origin := resolver.origins.get(table.names[j])) in table.position:
-            found.add(table.position[origin])
     return found
+
+
+def _namesakes(left: Side, resolver: Resolver) -> list[int]:
+    """Return the columns whose name a borrowed response has, as np.log(d.y) has that of y.
+
+    That is no proof of a leak, since d.y.shift(-1) has the name too. So only `.` heeds it.
+    """
+    table = resolver.table
+    origins = (resolver.origins.get(table.names[j]) for j in left.used.tolist())
+    return [table.position[name] for name in origins if name in table.position]
 
 
 def _unnamed(names: list[str]) -> list[int]:

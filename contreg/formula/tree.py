@@ -12,6 +12,9 @@ from contreg.formula.steps import Step
 # "widened" reads every number as float64 and polars' times as UTC, as format version 1 did.
 ColumnKind = Literal["any", "integer", "real", "ordered", "widened"]
 
+# A + outside I(), where it may have been meant to join. `learn` checks it, and makes it a +.
+BARE_PLUS = "bare +"
+
 
 @dataclass(frozen=True)
 class Column:

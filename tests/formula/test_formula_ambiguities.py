@@ -64,6 +64,12 @@ def test_a_row_of_totals(gap):
     assert not notes("y ~ .", data, subset="y < 1000")
 
 
+@pytest.mark.parametrize("standards", [[0, 10, 20, 30], [1, 2, 3, 4, 10]])
+def test_standards_that_happen_to_add_up_are_ordinary(standards):
+    signal = 0.05 * np.array(standards) + np.resize([0.001, -0.001], len(standards))
+    assert not notes("y ~ x", {"x": standards, "y": signal})
+
+
 def test_a_sparse_column():
     data = GASOLINE[:30].assign(notes=["redo", "ok", "ok", "redo", "ok"] + [None] * 25)
     assert "'notes' is empty in 25 of 30 rows" in the_note("octane ~ .", data)
@@ -92,7 +98,16 @@ def test_levels_that_may_not_be_levels(levels, message):
     assert not notes("y ~ . - g + C(g)", data)
 
 
-@pytest.mark.parametrize("levels", [["1st", "2nd", "3rd"], ["A1", "A2", "B1"], ["1a", "1b", "2a"]])
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["1st", "2nd", "3rd"],
+        ["A1", "A2", "B1"],
+        ["1a", "1b", "2a"],
+        ["2WD", "4WD"],
+        ["1A", "2A", "3A"],
+    ],
+)
 def test_ordinary_levels(levels):
     assert not notes("y ~ .", HALD.assign(g=np.resize(levels, 13)))
 
