@@ -132,7 +132,7 @@ class Layout:
             lost = np.zeros(len(view), dtype=bool)
             for i, source in deciding.items():
                 with computing(source.label):
-                    values[i] = evaluate(source.node, view)
+                    values[i] = evaluate(source.node, view, strict=True)
                 lost |= missing_results(source.node, values[i], view)
             kept[kept] = ~lost
             values = rows_of(values, ~lost) if lost.any() else values

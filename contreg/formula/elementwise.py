@@ -124,10 +124,7 @@ def single_precision(value: Any) -> Any:
     return typed(array.astype(np.float32)) if per_row(value) else array.astype(np.float32)[()]
 
 
-REORDERED = "in order"
-
 OPERATORS: dict[str, Function] = {
-    REORDERED: lambda x, order: x.iloc[:, order],
     "+": _keeping_integers(operator.add),
     "-": _keeping_integers(operator.sub),
     "*": _keeping_integers(operator.mul),

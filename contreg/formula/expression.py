@@ -11,6 +11,7 @@ from patsy import PatsyError
 from contreg.formula.categories import with_levels
 from contreg.formula.columns import level_of, typed
 from contreg.formula.functions import AS_FLOATS, FUNCTIONS
+from contreg.formula.gaps import is_branch, not_finite, taken_for_gaps
 from contreg.formula.rowwise import (
     Function,
     as_rows,
@@ -44,7 +45,8 @@ def computing(label: str) -> Iterator[None]:
         raise ValueError(f"Cannot compute {label}: {str(error).rstrip('.')}.") from error
 
 
-def evaluate(node: Node, table: Table) -> Any:
+def evaluate(node: Node, table: Table, strict: bool = False) -> Any:
+    """If `strict`, refuse an undefined value that a call would take for a gap, as a fit does."""
     if isinstance(node, Value):
         return node.value
     if isinstance(node, Column):
@@ -53,7 +55,12 @@ def evaluate(node: Node, table: Table) -> Any:
         values = table.numbers(table.locate(node.names))
         return pd.DataFrame(values, columns=pd.Index(node.names, dtype=object), copy=False)
     assert isinstance(node, Call)
-    inputs = [evaluate(arg, table) for arg in node.args]
+    inputs = []
+    for i, arg in enumerate(node.args):
+        checked = strict and not is_branch(node, i)
+        inputs.append(evaluate(arg, table, checked))
+        if checked and (undefined := taken_for_gaps(node, arg, inputs[-1], table)).any():
+            raise not_finite("an argument", np.where(undefined, np.nan, 0), table.index)
     result = apply(node, inputs)
     # The training rows may have had no gap with which to find the function out.
     if isinstance(node.function, UserFunction) and rows_with_gaps(inputs).any():

@@ -17,7 +17,7 @@ from contreg.formula.columns import as_array, clean
 from contreg.formula.elementwise import COMPARISONS, OPERATORS, cellwise, ifelse, single_precision
 from contreg.formula.rowwise import Function, floats, on_complete_rows, side_by_side
 
-SUMMARY, ALONG_ROWS = "a summary", "along rows"
+SUMMARY, ALONG_ROWS, REORDERED = "a summary", "along rows", "in order"
 SINGLE_PRECISION, AS_FLOATS = "as float32", "as float64"
 
 
@@ -176,6 +176,7 @@ FUNCTIONS: dict[str, Function] = {
     "te": lambda *bases: patsy.te(*map(floats, bases)),
     SINGLE_PRECISION: single_precision,
     AS_FLOATS: _as_floats,
+    REORDERED: lambda x, order: x.iloc[:, order],
 }
 
 # Called as (values, weights, ...) with the training rows, they give the keywords for FUNCTIONS.

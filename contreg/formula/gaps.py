@@ -12,8 +12,17 @@ import pandas as pd
 from contreg.formula.diagnosis import listed
 from contreg.formula.functions import MAKE_GAPS, SEE_GAPS
 from contreg.formula.rowwise import rows_with_gaps
+from contreg.formula.steps import Step
 from contreg.formula.table import Table
-from contreg.formula.tree import Node, Value, columns_in, functions_in, walk
+from contreg.formula.tree import Call, Node, Value, columns_in, functions_in, walk
+
+# The arguments that count only in some rows, as log(z) does in ifelse(z > 0, log(z), 0).
+_BRANCHES: dict[str, tuple[int, ...]] = {
+    **dict.fromkeys(("ifelse", "where", "np.where"), (1, 2)),
+    **dict.fromkeys(("and", "or"), (0, 1)),
+    ".where": (0, 2),
+    ".fillna": (1,),
+}
 
 
 def decides_gaps(node: Node) -> bool:
@@ -35,6 +44,18 @@ def missing_results(node: Node, values: Any, table: Table) -> np.ndarray:
     if not missing.any() or makes_gaps(node):
         return missing
     return missing & table.gaps(table.locate(columns_in(node)))[0]
+
+
+def is_branch(call: Call, i: int) -> bool:
+    return isinstance(call.function, str) and i in _BRANCHES.get(call.function, ())
+
+
+def taken_for_gaps(call: Call, arg: Node, values: Any, table: Table) -> np.ndarray:
+    """Return the mask of the rows where an argument is undefined, and the call would see a gap."""
+    handles_gaps = isinstance(call.function, Step) or call.function in (*SEE_GAPS, *MAKE_GAPS)
+    if not handles_gaps or not isinstance(arg, Call):
+        return np.zeros(len(table), dtype=bool)
+    return rows_with_gaps([values]) & ~missing_results(arg, values, table)
 
 
 def missing_rows(table: Table, needed: np.ndarray, optional: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from contreg.formula import diagnosis, matching
 from contreg.formula.aggregates import summarise
-from contreg.formula.elementwise import COMPARISONS, REORDERED
+from contreg.formula.elementwise import COMPARISONS
 from contreg.formula.expression import (
     FAULTS,
     apply,
@@ -24,28 +24,13 @@ from contreg.formula.expression import (
     described,
     evaluate,
 )
-from contreg.formula.functions import (
-    LEARN_BY_COLUMN,
-    LEARNERS,
-    MAKE_GAPS,
-    SEE_GAPS,
-    SETTLERS,
-    SUMMARY,
-)
-from contreg.formula.gaps import missing_results, not_finite
+from contreg.formula.functions import LEARN_BY_COLUMN, LEARNERS, REORDERED, SETTLERS, SUMMARY
+from contreg.formula.gaps import is_branch, not_finite, taken_for_gaps
 from contreg.formula.rowwise import Function, floats, per_row, rows_of, rows_with_gaps
 from contreg.formula.scope import UserFunction
 from contreg.formula.steps import Step
 from contreg.formula.table import Table, places_of
 from contreg.formula.tree import BARE_PLUS, Call, Column, Known, Node, Value
-
-# The arguments that count only in some rows, as log(z) does in ifelse(z > 0, log(z), 0).
-_BRANCHES: dict[Any, tuple[int, ...]] = {
-    **dict.fromkeys(("ifelse", "where", "np.where"), (1, 2)),
-    **dict.fromkeys(("and", "or"), (0, 1)),
-    ".where": (0, 2),
-    ".fillna": (1,),
-}
 
 
 class Sample(NamedTuple):
@@ -127,14 +112,12 @@ def learn(node: Node, table: Table | None, sample: Sample, in_branch: bool = Fal
 
 def _arguments(call: Call, table: Table | None, sample: Sample, in_branch: bool) -> list[Learned]:
     """Learn each argument. Refuse an undefined value that the call would take for a gap."""
-    name = call.function if isinstance(call.function, str) else None
-    handles_gaps = isinstance(call.function, Step) or name in SEE_GAPS or name in MAKE_GAPS
     parts = []
     for i, arg in enumerate(call.args):
-        is_branch = in_branch or i in _BRANCHES.get(name, ())
-        part = learn(arg, table, sample, is_branch)
-        if handles_gaps and not is_branch and table is not None and isinstance(arg, Call):
-            undefined = rows_with_gaps([part.values]) & ~missing_results(arg, part.values, table)
+        guarded = in_branch or is_branch(call, i)
+        part = learn(arg, table, sample, guarded)
+        if table is not None and not guarded:
+            undefined = taken_for_gaps(call, arg, part.values, table)
             if undefined.any():
                 raise _Infinite(np.where(undefined, np.nan, 0))
         parts.append(part)

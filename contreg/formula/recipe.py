@@ -53,17 +53,17 @@ class Recipe:
         factors = {f: self._factor(operand, sample) for f, operand in self.operands.items()}
         for f in self.marks.offsets & factors.keys():
             _check_offset(factors[f])
-        laid_out = partial(lay_out, self.terms, self.intercept, self.marks)
-        layout, names, learned = laid_out(factors, self.headings, len(self.table))
         empty = [f for f, factor in factors.items() if factor.learned.values.size == 0]
-        if empty and not names:
-            if self.first_time:
-                raise ValueError(
-                    f"{factors[empty[0]].label} keeps no column, so the formula leaves no "
-                    "predictors. Make the step less strict, or add another term."
-                )
+        if not self.first_time:
             factors |= {f: _as_zeros(factors[f]) for f in empty}
-            layout, names, learned = laid_out(factors, self.headings, len(self.table))
+        layout, names, learned = lay_out(
+            self.terms, self.intercept, self.marks, factors, self.headings, len(self.table)
+        )
+        if not names and empty:
+            raise ValueError(
+                f"{factors[empty[0]].label} keeps no column, so the formula leaves no predictors. "
+                "Make the step less strict, or add another term."
+            )
         if not names:
             raise ValueError("The formula leaves no predictors. Name at least one after the ~.")
         matrix = layout.build(self.table, [part and part.values for part in learned])
@@ -103,7 +103,7 @@ class Recipe:
 
 
 def _as_zeros(factor: Factor) -> Factor:
-    """A fold in which a selector keeps nothing predicts the mean. The sum of no columns is 0."""
+    """Keep a fold going whose selector kept nothing. The sum of no columns is a constant 0."""
     values, replay, relearn = factor.learned
     zeros = pd.Series(np.zeros(len(values)))
     return Factor(factor.label, Learned(zeros, Call("rowSums", (replay,)), relearn))

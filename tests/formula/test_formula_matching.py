@@ -119,7 +119,9 @@ def test_an_undefined_value_is_no_gap(term):
     env = {"fill": Step(lambda X: X.fillna(0))}
     with pytest.raises(ValueError, match=r"undefined in row 1 \(1 of 6"):
         build(f"y ~ {term}", env=env)
-    build(f"y ~ {term}", DATA.assign(z=DATA.z.where(DATA.z > 0)), env)
+    frame = build(f"y ~ {term}", DATA.assign(z=DATA.z.where(DATA.z > 0)), env)
+    with pytest.raises(ValueError, match="undefined in row 1"):
+        frame.design.matrix(DATA)
 
 
 @pytest.mark.parametrize(
@@ -133,7 +135,7 @@ def test_an_undefined_value_is_no_gap(term):
     ],
 )
 def test_a_branch_that_is_not_taken_may_be_undefined(term):
-    assert_allclose(build(f"y ~ {term}").X[:, 0], np.log(DATA.z.clip(lower=1)))
+    assert_allclose(by_name(f"y ~ {term}", DATA).iloc[:, 0], np.log(DATA.z.clip(lower=1)))
 
 
 @pytest.mark.parametrize(
