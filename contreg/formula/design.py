@@ -24,6 +24,7 @@ from contreg.formula.expression import computing, evaluate
 from contreg.formula.gaps import missing_results, missing_rows, not_finite
 from contreg.formula.model_terms import Ingredient, Membership, ModelTerm, model_terms
 from contreg.formula.rowwise import floats, rows_of
+from contreg.formula.steps import Step
 from contreg.formula.table import Table, read
 from contreg.formula.tree import Columns, Node, columns_in, functions_in
 
@@ -243,6 +244,12 @@ class Design:
     def holds_rows(self) -> bool:
         """Whether some of the training rows are in it after all, as they are in a kernel."""
         return "kernel" in (f for source in self.right.sources for f in functions_in(source.node))
+
+    @property
+    def has_steps(self) -> bool:
+        """Whether a predictor comes from a learned step, which is shown the response."""
+        functions = (f for source in self.right.sources for f in functions_in(source.node))
+        return any(isinstance(function, Step) for function in functions)
 
     def response(self, new: Any) -> np.ndarray:
         """Return the (m, q) responses of new rows, each NaN where it is missing."""

@@ -18,6 +18,10 @@ from contreg.results.uncertainty import ErrorSource, Spread
 from contreg.validation import selection
 from contreg.validation.tuning import Tuning
 
+_STEPS_FIXED = (
+    "The coefficients' errors hold the learned steps fixed. After a step that uses the response, "
+    "as a selector does, they make noise look like an effect: use permutation_test()."
+)
 _ARBITRARY = (
     "The predictors have tied eigenvalues, or an axis that the response does not see, so this fit "
     "is arbitrary: others meet its criterion just as well. A gamma of 1 or less is unique."
@@ -36,11 +40,14 @@ def summarise(analysis: Analysis, max_terms: int | None, source: ErrorSource) ->
     if fit.ncomp > ncomp:
         model = replace(fit, ncomp=ncomp, slopes=fit.directions[:ncomp].T @ fit.y_loadings[:ncomp])
     notes = [*analysis.notes, _ARBITRARY] if model.is_arbitrary else list(analysis.notes)
+    coefficients = _coefficients(analysis, model, max_terms, source)
+    if coefficients.uncertainty is not None and analysis.design.has_steps:
+        notes.append(_STEPS_FIXED)
     return Summary(
         choice_of(analysis.tuning, fit),
         data_facts(analysis, with_repeats=True),
         _errors(analysis.tuning, fit),
-        _coefficients(analysis, model, max_terms, source),
+        coefficients,
         notes,
     )
 

@@ -216,3 +216,9 @@ def test_code_from_a_notebook_needs_no_scikit_learn_and_outlives_its_process():
     root = Path(__file__).parents[2]
     run = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, check=True, cwd=root)
     assert_allclose(pickle.loads(run.stdout).matrix({"x": 5})[0], [[2, 48]])
+
+
+def test_the_summary_says_that_errors_hold_a_selector_fixed():
+    hald, best = contreg.datasets.load("hald"), SelectKBest(f_regression, k=2)
+    assert "learned steps" in str(contreg.ols("y ~ best(.)", hald, env={"best": best}).summary())
+    assert "learned steps" not in str(contreg.ols("y ~ scale(.)", hald).summary())
