@@ -14,7 +14,7 @@ import numpy as np
 from contreg.core.methods.least_squares import LeastSquares
 from contreg.core.preparation import prepare
 from contreg.core.projection import Projection
-from contreg.core.scaling import find_channels
+from contreg.core.scaling import Scaling, find_channels
 from contreg.core.training import Learner, Lesson, Trainer
 from contreg.formula import Design, ModelFrame
 from contreg.inference.nested import ignores_order
@@ -42,6 +42,8 @@ def study_for(
     decides = options.scale == "auto" and scaled_as.leaves_the_scale_open
     is_tall = len(frame.X) > frame.X.shape[1]
     scaling = options.scaling(scaled_as, _named_channels(design) if decides and is_tall else None)
+    if decides and design.holds_rows:  # the sizes of a kernel's columns are what makes it a kernel
+        scaling = Scaling(reason="a kernel", responses=options.scale_y)
     learn: Learner | None = partial(_lesson, frame, ()) if frame.learns else None
     if learn is None and options.keep is not None:  # the selection starts from a lesson
         learn = partial(_always, _lesson_of(frame.X.copy(), design))

@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from contreg.calibration.views import parts_of
 from contreg.hints import did_you_mean
 from contreg.plots import canvas, legends, points, profiles, spectra
 from contreg.plots.scales import PredictorScale, number
@@ -124,6 +125,11 @@ def _rows(about: Averaged, ax: Axes, x: np.ndarray, y: np.ndarray) -> None:
 
 def _spectra(about: Averaged, ax: Axes) -> None:
     spectra.spectra(about.subject, ax)
+    views, design = about.fit.blend.own_views, about.fit.blend.design
+    if views is not None and design.axis is not None:  # only one spectrum is drawn
+        drawn = parts_of(design.terms_of(design.axis.columns[:1])[0])
+        name = next(name for name, terms in views.items() if drawn in terms)
+        ax.set_ylabel(f"Value, after the formula {canvas.plain(name)}")
 
 
 _KINDS: dict[str, tuple[Callable[[Averaged, Axes], None], set[str]]] = {

@@ -249,11 +249,31 @@ def _joined(formulas: Mapping[str, str], data: Any, options: Options) -> tuple[s
     designs = {str(name): options.frame(text, data).design for name, text in formulas.items()}
     (first_name, first), *others = designs.items()
     for name, design in others:
-        if not design.responses.equals(first.responses) or design.intercept != first.intercept:
+        if _frame_of(design) != _frame_of(first):
             raise ValueError(
-                f"The formulas {first_name!r} and {name!r} differ in their responses or their "
+                f"The formulas {first_name!r} and {name!r} differ in their responses, offsets or "
                 "intercept, so their fits cannot be averaged. Make those the same."
             )
     rights = " + ".join(f"({sides(design.formula)[1]})" for design in designs.values())
     formula = f"{sides(first.formula)[0]} ~ {rights}{'' if first.intercept else ' - 1'}"
+    if any(design.right.products is not None for design in designs.values()):
+        _check_coding(designs, options.frame(formula, data).design)
     return formula, {name: set(map(parts_of, design.terms)) for name, design in designs.items()}
+
+
+def _frame_of(design: Design) -> tuple[list[str], list[str], bool]:
+    """What all views must have in common."""
+    offsets = sorted(term.label for term in design.terms_of(design.offsets))
+    return design.responses.tolist(), offsets, design.intercept
+
+
+def _check_coding(designs: dict[str, Design], joined: Design) -> None:
+    """An interaction loses columns to a main effect, even to one that only another view has."""
+    widths = {parts_of(term): len(term.columns) for term in joined.terms}
+    for name, design in designs.items():
+        for term in design.terms:
+            if len(term.ingredients) > 1 and widths[parts_of(term)] < len(term.columns):
+                raise ValueError(
+                    f"{term.label} in the formula {name!r} overlaps with a term of another "
+                    "formula. Write its main effects too, with * in place of the colon."
+                )

@@ -55,7 +55,7 @@ class NestedCV:
             ranges.append(f"{name} {values.min():.4g}{upper}")
         return (
             f"Nested cross-validation: {self.description}\n"
-            f"RMSEP   {self.rmsep:.4g} ({self.cv_rmsep:.4g} on the folds that chose the model)\n"
+            f"RMSEP   {self.rmsep:.4g} ({self.cv_rmsep:.4g} by the errors that made the choice)\n"
             f"Q²      {self.q2:.4g}\n"
             f"Chosen  {', '.join(ranges)}"
         )

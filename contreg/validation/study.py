@@ -122,7 +122,7 @@ class Study:
             raise ValueError(
                 "Every held-out row has a level of an unshrunk term that its training rows lack, "
                 "so the folds cannot choose a setting. If groups= or cv= names that same factor, "
-                "leave it out there, or give the setting yourself."
+                "leave it out there, or fit a model whose setting is given."
             )
         moments = Moments(self.problem.rows, self.splits)
         if not (self.trainer.shares_predictors and moments.add_up):

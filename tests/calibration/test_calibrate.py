@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from scipy.signal import savgol_filter
 
-from contreg import calibrate, datasets, load, ridge, side_by_side
+from contreg import calibrate, datasets, load, pls, ridge, side_by_side
 from contreg.calibration.filters import ByStretch, Derivative, Detrend
 from contreg.core.preparation import prepare
 from contreg.core.projection import Projection
@@ -262,3 +262,28 @@ def test_what_has_no_meaning_is_refused_with_the_reason():
     ]:
         with pytest.raises(ValueError, match=words):
             call()
+
+
+@pytest.mark.parametrize("method", [pls, ridge])
+def test_the_default_does_not_scale_a_kernel(method):
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(2, 150))
+    data = {"a": a, "b": b, "y": np.sin(2 * a) + b**2 + rng.normal(0, 0.2, 150)}
+    fit, plain = (method("y ~ kernel(scale(.))", data, cv=3, scale=s) for s in ("auto", False))
+    assert fit.cv.chosen.rmsep == plain.cv.chosen.rmsep < 0.5 * data["y"].std()
+
+
+@pytest.mark.parametrize(
+    ("other", "cause"), [("y ~ w + offset(z)", "offsets"), ("y ~ g:w", "main effects")]
+)
+def test_one_formula_of_a_dict_cannot_change_another(other, cause):
+    with pytest.raises(ValueError, match=cause):
+        calibrate({"one": "y ~ w", "other": other}, scattered())
+
+
+def test_the_spectra_of_a_dict_name_their_formula():
+    fit = calibrate({"snv": "y ~ snv(cols('nm*'))", "raw": "y ~ cols('nm*')"}, scattered())
+    ax = fit.plot("spectra")
+    is_snv = abs(ax.collections[0].get_segments()[0][:, 1].mean()) < 1e-9
+    assert ax.get_ylabel().endswith("snv" if is_snv else "raw")
+    plt.close()
