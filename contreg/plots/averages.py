@@ -127,7 +127,7 @@ def _spectra(about: Averaged, ax: Axes) -> None:
     spectra.spectra(about.subject, ax)
     views, design = about.fit.blend.own_views, about.fit.blend.design
     if views is not None and design.axis is not None:  # only one spectrum is drawn
-        drawn = parts_of(design.terms_of(design.axis.columns[:1])[0])
+        drawn = parts_of(design.terms_of(design.axis.columns[:1].tolist())[0])
         name = next(name for name, terms in views.items() if drawn in terms)
         ax.set_ylabel(f"Value, after the formula {canvas.plain(name)}")
 
