@@ -126,6 +126,14 @@ def threads(folder: Path | None) -> Iterator[Row]:
             "pac, cr": _call(contreg.cr, *problems.read(folder, "pac")),
         }
     for name, call in calls.items():
+        yield versus(name, *_in_turns(call), 1.15)
+
+
+def _in_turns(call: Callable) -> list[Timing]:
+    """Default threads, then one. They take turns, since a machine's speed drifts by over 15%."""
+    ours, alone = [], []
+    for _ in range(4):
         with threadpool_limits(1):
-            alone = clock("one thread", lambda call=call: call().to_numpy())
-        yield versus(name, clock("contreg", lambda call=call: call().to_numpy()), alone, 1.15)
+            alone.append(clock("one thread", lambda: call().to_numpy()))
+        ours.append(clock("contreg", lambda: call().to_numpy()))
+    return [min(timings, key=lambda timing: timing.seconds) for timings in (ours, alone)]
