@@ -72,10 +72,10 @@ def study_without(study: Study, frame: ModelFrame, dropped: Collection[str]) -> 
 
     Their columns become constant, so that all others keep their places and the scaling holds.
     """
-    whole, rows = study.problem, study.problem.rows
+    whole = study.problem
     X, grain = whole.centred()[0] + whole.units.x_mean, whole.grain * whole.units.x_scale
     _blank(X, frame.design, dropped)
-    weights = rows.weights if rows.weighted else None
+    weights = whole.rows.given_weights
     problem = prepare(X, frame.Y, weights, whole.units.projection, whole.scaling, grain=grain)
     learn = partial(_lesson, frame, dropped) if frame.learns else None
     trainer = Trainer(problem, learn, study.trainer.names)

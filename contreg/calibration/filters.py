@@ -10,6 +10,8 @@ from typing import Protocol
 
 import numpy as np
 
+from contreg.formula.pretreatments import detrend
+
 
 class Filter(Protocol):
     def apply(self, X: np.ndarray) -> np.ndarray:
@@ -50,8 +52,7 @@ class Detrend:
     """Take a parabola out of each row."""
 
     def apply(self, X: np.ndarray) -> np.ndarray:
-        basis = np.linalg.qr(np.vander(np.linspace(-1, 1, X.shape[1]), 3))[0]
-        return X - X @ basis @ basis.T
+        return detrend(X, 2)
 
     def back(self, slopes: np.ndarray) -> np.ndarray:
         return self.apply(slopes.T).T  # a projection is its own transpose

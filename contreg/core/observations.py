@@ -32,6 +32,11 @@ class Observations:
         return bool(np.any(self.weights != 1))
 
     @property
+    def given_weights(self) -> np.ndarray | None:
+        """None if all are 1, which lets the functions that take them skip the weighting."""
+        return self.weights if self.weighted else None
+
+    @property
     def wide(self) -> bool:
         """Whether the predictors are enough to fit any response exactly."""
         return len(self) - self.Q.shape[1] <= self.Z.shape[1]

@@ -97,7 +97,7 @@ def with_responses(problem: Problem, Y: np.ndarray) -> Problem:
 
 def _with_responses(problem: Problem, Y: np.ndarray) -> Problem:
     rows, units, projection = problem.rows, problem.units, problem.units.projection
-    Y, weights = np.array(Y, dtype=float, order="F"), rows.weights if rows.weighted else None
+    Y, weights = np.array(Y, dtype=float, order="F"), rows.given_weights
     mean, totals = _centre(Y, weights, projection, "Response")
     grain = EPS * np.abs(mean)
     squares = totals = _zero_constants(Y, totals, grain, problem.mass)

@@ -241,15 +241,18 @@ class Design:
         return np.concatenate(parts), table.index
 
     @property
+    def _functions(self) -> list[Any]:
+        return [f for source in self.right.sources for f in functions_in(source.node)]
+
+    @property
     def holds_rows(self) -> bool:
         """Whether some of the training rows are in it after all, as they are in a kernel."""
-        return "kernel" in (f for source in self.right.sources for f in functions_in(source.node))
+        return "kernel" in self._functions
 
     @property
     def has_steps(self) -> bool:
         """Whether a predictor comes from a learned step, which is shown the response."""
-        functions = (f for source in self.right.sources for f in functions_in(source.node))
-        return any(isinstance(function, Step) for function in functions)
+        return any(isinstance(function, Step) for function in self._functions)
 
     def response(self, new: Any) -> np.ndarray:
         """Return the (m, q) responses of new rows, each NaN where it is missing."""

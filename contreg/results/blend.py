@@ -118,7 +118,7 @@ class Blend:
     def outer(self) -> OuterErrors:
         """On the folds that `cv` gave, or else on ten random ones."""
         study = self.study
-        if isinstance(study.scheme, str) and study.scheme == "auto":
+        if study.is_automatic:
             many = study.unit_count > _OUTER_FOLDS
             return self.validate(Folds(_OUTER_FOLDS) if many else "loo")
         return self.validate(study.scheme)
@@ -177,10 +177,12 @@ class Blend:
 def blend(formula: str | Mapping[str, str], data: Any, options: Options, nonlinear: bool) -> Blend:
     """Build the design, and fit the ensemble to all rows."""
     _check(options, nonlinear)
-    own_views = None
+    designs: dict[str, Design] = {}
     if isinstance(formula, Mapping):
-        formula, own_views = _joined(formula, data, options)
+        designs = {str(name): options.frame(text, data).design for name, text in formula.items()}
+        formula = _joined(designs)
     frame, request = options.frame(formula, data), make_request(Ridge(UNSET), None, None, 1, "min")
+    own_views = _own_views(designs, frame.design) if designs else None
     X = frame.X.copy()  # the study takes over the frame's own
     study = study_for(frame, options, request)
     if not study.problem.max_rank:
@@ -242,11 +244,10 @@ def _check(options: Options, nonlinear: Any) -> None:
         )
 
 
-def _joined(formulas: Mapping[str, str], data: Any, options: Options) -> tuple[str, OwnViews]:
-    """One formula with the terms of all, so that all have the same rows, and the terms of each."""
-    if not formulas:
+def _joined(designs: dict[str, Design]) -> str:
+    """One formula with the terms of all, so that all have the same rows."""
+    if not designs:
         raise ValueError("The dict has no formula. Give one for each view: {'raw': 'y ~ .', ...}.")
-    designs = {str(name): options.frame(text, data).design for name, text in formulas.items()}
     (first_name, first), *others = designs.items()
     for name, design in others:
         if _frame_of(design) != _frame_of(first):
@@ -255,10 +256,7 @@ def _joined(formulas: Mapping[str, str], data: Any, options: Options) -> tuple[s
                 "intercept, so their fits cannot be averaged. Make those the same."
             )
     rights = " + ".join(f"({sides(design.formula)[1]})" for design in designs.values())
-    formula = f"{sides(first.formula)[0]} ~ {rights}{'' if first.intercept else ' - 1'}"
-    if any(design.right.products is not None for design in designs.values()):
-        _check_coding(designs, options.frame(formula, data).design)
-    return formula, {name: set(map(parts_of, design.terms)) for name, design in designs.items()}
+    return f"{sides(first.formula)[0]} ~ {rights}{'' if first.intercept else ' - 1'}"
 
 
 def _frame_of(design: Design) -> tuple[list[str], list[str], bool]:
@@ -267,8 +265,11 @@ def _frame_of(design: Design) -> tuple[list[str], list[str], bool]:
     return design.responses.tolist(), offsets, design.intercept
 
 
-def _check_coding(designs: dict[str, Design], joined: Design) -> None:
-    """An interaction loses columns to a main effect, even to one that only another view has."""
+def _own_views(designs: dict[str, Design], joined: Design) -> OwnViews:
+    """The terms of each design, if the joined one still has all their columns.
+
+    An interaction loses columns to a main effect, even to one that only another view has.
+    """
     widths = {parts_of(term): len(term.columns) for term in joined.terms}
     for name, design in designs.items():
         for term in design.terms:
@@ -277,3 +278,4 @@ def _check_coding(designs: dict[str, Design], joined: Design) -> None:
                     f"{term.label} in the formula {name!r} overlaps with a term of another "
                     "formula. Write its main effects too, with * in place of the colon."
                 )
+    return {name: set(map(parts_of, design.terms)) for name, design in designs.items()}

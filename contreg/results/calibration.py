@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 import numpy as np
 import pandas as pd
 
-from contreg.results import saved
+from contreg.results import reselection, saved
 from contreg.results.blend import Blend, OuterErrors
-from contreg.results.labels import Labelled, by_response, per_response, ratio
+from contreg.results.labels import Labelled, by_response, per_response
 from contreg.results.model import Model
 from contreg.results.reselection import NestedCV
 from contreg.results.result import Result
@@ -133,20 +133,16 @@ class Calibration(Model):
         return self._labelled(self.blend.validate(scheme_for(cv, self.blend.frame)))
 
     def _labelled(self, outer: OuterErrors) -> NestedCV:
-        blend, ensemble = self.blend, self.blend.ensemble
-        pool, msep = blend.study.problem.pool, outer.msep
-        errors = pd.DataFrame(outer.errors).groupby(outer.splits.rows).mean()
+        reference, ensemble = self.blend.reference, self.blend.ensemble
         hopeful = np.sum(ensemble.weights * [member.msep for member in ensemble.members], axis=0)
-        return NestedCV(
-            rmsep=float(np.sqrt(pool(msep))),
-            q2=float(1 - ratio(pool(msep), pool(outer.baseline_msep))),
-            rmsep_by_response=per_response(np.sqrt(msep), blend.design.responses),
-            cv_rmsep=float(np.sqrt(pool(hopeful))),
-            predictions=blend.reference.by_row(
-                blend.frame.Y - errors.reindex(range(self.nobs)).to_numpy()
-            ),
-            choices=pd.DataFrame({"view": outer.heaviest}).rename_axis("fold"),
-            description=outer.description,
+        return reselection.labelled(
+            reference,
+            outer.splits,
+            outer.description,
+            outer.errors,
+            outer.baseline,
+            float(reference.problem.pool(hopeful)),
+            pd.DataFrame({"view": outer.heaviest}),
         )
 
     def summary(self) -> CalibrationSummary:

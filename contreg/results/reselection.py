@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from contreg.core.splits import Splits
 from contreg.inference import nested, permutation
 from contreg.results.analysis import Analysis
 from contreg.results.arguments import check_count
@@ -90,26 +91,41 @@ class PermutationTest:
 
 
 def nested_cv(analysis: Analysis, cv: Any) -> NestedCV:
-    tuning, study, problem = analysis.tuning, analysis.study, analysis.problem
+    tuning, study = analysis.tuning, analysis.study
     outer, description = study.splits, study.description
     if cv is not None or nested.ignores_order(study.scheme):
         cv = min(10, study.unit_count) if cv is None else cv
         outer, description = study.split(scheme_for(cv, analysis.frame))
-    found, rows = nested.nested(tuning, outer, analysis.screening), outer.rows
-    share = problem.rows.weights[rows] / problem.rows.weights[rows].sum()
-    msep, baseline = share @ found.errors**2, share @ found.baseline**2
-    errors = pd.DataFrame(found.errors).groupby(rows).mean().reindex(range(problem.n))
+    found = nested.nested(tuning, outer, analysis.screening)
     choices, parameter = pd.DataFrame({"ncomp": found.ncomps}), tuning.request.parameter
     if parameter.numeric:
         choices.insert(0, parameter.name, found.values)
     if analysis.screening is not None:
         choices["keep"] = found.counts
+    hopeful = tuning.surface.pooled[tuning.choice]
+    return labelled(analysis, outer, description, found.errors, found.baseline, hopeful, choices)
+
+
+def labelled(
+    analysis: Analysis,
+    outer: Splits,
+    description: str,
+    errors: np.ndarray,
+    baseline: np.ndarray,
+    hopeful: float,
+    choices: pd.DataFrame,
+) -> NestedCV:
+    """From the errors (E, q) of a search and of its baseline. `hopeful` is its own pooled MSEP."""
+    problem, rows = analysis.problem, outer.rows
+    share = problem.rows.weights[rows] / problem.rows.weights[rows].sum()
+    msep, baseline_msep = share @ errors**2, share @ baseline**2
+    by_row = pd.DataFrame(errors).groupby(rows).mean().reindex(range(problem.n))
     return NestedCV(
         rmsep=float(np.sqrt(problem.pool(msep))),
-        q2=float(1 - ratio(problem.pool(msep), problem.pool(baseline))),
+        q2=float(1 - ratio(problem.pool(msep), problem.pool(baseline_msep))),
         rmsep_by_response=per_response(np.sqrt(msep), analysis.design.responses),
-        cv_rmsep=float(np.sqrt(tuning.surface.pooled[tuning.choice])),
-        predictions=analysis.by_row(problem.observed - errors.to_numpy()),
+        cv_rmsep=float(np.sqrt(hopeful)),
+        predictions=analysis.by_row(problem.observed - by_row.to_numpy()),
         choices=choices.rename_axis("fold"),
         description=description,
     )

@@ -67,7 +67,7 @@ class Sieve:
         whole = self.source.problem
         lesson, columns = self.select(count, np.arange(whole.n))
         lesson = _narrowed(lesson, columns)
-        weights = whole.rows.weights if whole.rows.weighted else None
+        weights = whole.rows.given_weights
         # Scattered channels are no spectrum any more.
         scaling: Scaling = replace(whole.scaling, channels=None)
         if whole.scaling.channels is not None:

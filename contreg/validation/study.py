@@ -52,12 +52,12 @@ class Study:
         return 0 if self.repeats is None else len(self.repeats) - int(self.repeats.max()) - 1
 
     @property
-    def _is_automatic(self) -> bool:
+    def is_automatic(self) -> bool:
         return isinstance(self.scheme, str) and self.scheme == "auto"
 
     @property
     def keeps_repeats_together(self) -> bool:
-        return self._is_automatic and self.groups is None and self.repeats is not None
+        return self.is_automatic and self.groups is None and self.repeats is not None
 
     @property
     def units(self) -> np.ndarray | None:
@@ -104,7 +104,7 @@ class Study:
             return self.same_folds_as._folds
         # Without one row, a selection hardly changes. Its luck would be shared by all the folds,
         # and it would look steadier than it is.
-        if self.selects and self._is_automatic and self.unit_count > 10:
+        if self.selects and self.is_automatic and self.unit_count > 10:
             return self.split(Folds(10))
         return self.split(self.scheme)
 
