@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import textwrap
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from inspect import Parameter
 from typing import Any, Literal, TypedDict, TypeVar, cast
@@ -33,6 +33,7 @@ class Common(TypedDict, total=False):
     groups: str | Iterable[Any] | None
     select: Select
     keep: Counts
+    priors: Mapping[Any, float] | Iterable[float] | Literal["equal"] | None
     weights: str | Iterable[float] | None
     subset: str | Iterable[bool] | None
     na_action: Literal["drop", "raise"]
@@ -71,6 +72,9 @@ class Options:
     keep : int or sequence, optional
         Use only so many of the predictors, selected anew in each fold. A sequence is searched.
         Unshrunk terms stay, and do not count. cv="auto" then takes 10 folds.
+    priors : "equal", dict or sequence, optional
+        For a class as the response, how common each class is where the model will be used. By
+        default, its share of the rows.
     weights : column name, expression or array, optional
         For the slopes, weight 2 is a repeated row and 0 an absent one.
     subset : boolean mask or expression, optional
@@ -91,6 +95,7 @@ class Options:
     groups: Any = None
     select: Select = "auto"
     keep: Any = None
+    priors: Any = None
     weights: Any = None
     subset: Any = None
     na_action: Literal["drop", "raise"] = "drop"

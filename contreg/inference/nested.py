@@ -6,12 +6,13 @@ search as part of the method, and to run all of it on other rows.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from contreg.core.splits import Splits
-from contreg.core.training import Trainer
+from contreg.core.training import Trainer, Training
 from contreg.progress import track
 from contreg.validation.folds import Folds, Pairs, Scheme
 from contreg.validation.request import within_reach
@@ -38,13 +39,13 @@ def ignores_order(scheme: Scheme) -> bool:
     return isinstance(scheme, str)
 
 
-def nested(tuning: Tuning, outer: Splits, screening: Screening | None = None) -> Nested:
-    """Choose and fit within each outer training set."""
+def searches(
+    tuning: Tuning, outer: Splits, screening: Screening | None = None
+) -> Iterator[tuple[Tuning, Training, np.ndarray]]:
+    """For each outer split: the search within it, the way to apply its fit, and the test rows."""
     study = tuning.study if screening is None else screening.sieve.source
-    Y = study.trainer.shared[1]
-    errors, baseline, values, ncomps, counts = [], [], [], [], []
     for fold in track(range(len(outer)), len(outer), "Nested validation", study.progress):
-        train, test = outer.train(fold), outer.test(fold)
+        train = outer.train(fold)
         trainer, training = study.trainer.within(train)
         part = _study_of(study, trainer, train)
         if screening is None:
@@ -52,6 +53,14 @@ def nested(tuning: Tuning, outer: Splits, screening: Screening | None = None) ->
         else:
             inner, own = screening.again(part)
             training = replace(training, problem=inner.problem, X=training.X[:, own.columns])
+        yield inner, training, outer.test(fold)
+
+
+def nested(tuning: Tuning, outer: Splits, screening: Screening | None = None) -> Nested:
+    """Choose and fit within each outer training set."""
+    Y = (tuning.study if screening is None else screening.sieve.source).trainer.shared[1]
+    errors, baseline, values, ncomps, counts = [], [], [], [], []
+    for inner, training, test in searches(tuning, outer, screening):
         errors.append(Y[test] - training.predict(inner.fit.slopes, test))
         baseline.append(Y[test] - training.predict(0 * inner.fit.slopes, test))
         values.append(inner.labels[inner.choice[0]])
@@ -65,7 +74,9 @@ def _study_of(study: Study, trainer: Trainer, rows: np.ndarray) -> Study:
     """The study that these rows alone would have given."""
     groups = None if study.groups is None else study.groups[rows]
     scheme = _scheme_of(study, rows, len(rows if groups is None else np.unique(groups)))
-    return Study(trainer, scheme, groups, study.seed, progress=False, selects=study.selects)
+    return replace(
+        study, trainer=trainer, scheme=scheme, groups=groups, progress=False, same_folds_as=None
+    )
 
 
 def _scheme_of(study: Study, rows: np.ndarray, units: int) -> Scheme:

@@ -138,7 +138,9 @@ def screen(source: Study, request: Request, counts: np.ndarray) -> tuple[Tuning,
     for i, count in enumerate(counts.tolist()):
         study, columns = sieve.study(count)
         tuning = Tuning(study, within_reach(request, study.problem)).start()
-        losses = study.problem.pool(tuning.held_out_errors**2)
+        row, ncomp = tuning.choice
+        losses = tuning.surface.losses(row, [ncomp])[:, 0]
+        losses *= study.problem.rows.weights[study.splits.rows]
         press[:, i] = np.bincount(study.splits.owners, losses, len(press))
         if best is None or press[:, i].sum() < press[:, :i].sum(axis=0).min():
             best = tuning, count, columns

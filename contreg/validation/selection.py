@@ -16,7 +16,6 @@ from contreg.core.parameter import eta_of
 from contreg.validation.surface import Surface
 
 Select = Literal["auto", "one-se", "one-se-delta", "min", "gcv", "hkb", "lw"]
-_ELEMENTS = 1 << 23  # of losses at a time
 
 
 @dataclass(frozen=True)
@@ -96,14 +95,9 @@ def half_paired_error(surface: Surface, ncomps: np.ndarray) -> Selection:
     """
     curve, best = surface.pooled[0], minimum(surface.pooled, ncomps)[1]
     fewer = ncomps[(ncomps > 0) & (ncomps < best)].tolist()
-    step = 1 + _ELEMENTS // (len(surface.study.splits.rows) * surface.study.problem.q)
-    for start in range(0, len(fewer), step):
-        rivals = fewer[start : start + step]
-        losses = surface.losses(0, [*rivals, best])
-        margins = 0.5 * surface.standard_errors(losses[:, :-1] - losses[:, -1:])
-        close = curve[rivals] - curve[best] <= margins
-        if close.any():
-            return Selection(0, rivals[close.argmax()], "half a paired SE")
+    for ncomp, error in zip(fewer, surface.paired_errors(0, fewer, best), strict=True):
+        if curve[ncomp] - curve[best] <= 0.5 * error:
+            return Selection(0, ncomp, "half a paired SE")
     return Selection(0, best)
 
 

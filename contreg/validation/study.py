@@ -17,6 +17,7 @@ from contreg.core.splits import Splits
 from contreg.core.training import Trainer
 from contreg.progress import Mode, track
 from contreg.validation.folds import Folds, Scheme, make_splits
+from contreg.validation.loss import SQUARED_ERROR, Loss
 from contreg.validation.reach import out_of_reach
 from contreg.validation.repeats import find_repeats
 
@@ -33,7 +34,8 @@ class Study:
     seed: int = 0
     progress: Mode = "auto"
     same_folds_as: Study | None = None
-    selects: bool = False  # whether each training set is to select its own predictors
+    selects: bool = False  # whether each training set is to select its own predictors or rows
+    loss: Loss = SQUARED_ERROR
 
     @property
     def problem(self) -> Problem:

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from contreg.core.method import Method
+from contreg.core.problem import Problem
 from contreg.core.refit.job import Block, Job
 from contreg.limits import check_memory
 from contreg.validation.study import Study
@@ -27,19 +28,35 @@ class Surface:
     rank: int  # the predictors have at least this rank
     blocks: list[Block] | None
     further: Mapping[int, Surface] = field(default_factory=dict)  # by row
+    common: Surface | None = None  # the same without the rows' `further` parts
+
+    @property
+    def problem(self) -> Problem:
+        return self.study.problem
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.study.splits.rows
 
     @cached_property
     def pooled(self) -> np.ndarray:
-        """(G, K + 1) the mean over the responses."""
-        return self.study.problem.pool(self.msep)
+        """(G, K + 1) the mean of the study's loss: by default, the MSEP of all responses."""
+        if self.common is None:
+            return self.study.loss.means(self)
+        pooled = np.full(self.msep.shape[:2], np.nan)
+        pooled[:, : self.reach + 1] = self.common.pooled
+        for row, curve in self.further.items():
+            beyond = np.flatnonzero(~np.isnan(self.msep[row, :, 0]))[self.reach + 1 :]
+            pooled[row, beyond] = curve.pooled[0, beyond]
+        return pooled
 
     def extended(self, row: int, curve: Surface, ncomp: int) -> Surface:
         """Continue one row up to `ncomp` factors, from the surface of its value alone."""
         missing = max(ncomp + 1 - self.msep.shape[1], 0)
         msep = np.pad(self.msep, ((0, 0), (0, missing), (0, 0)), constant_values=np.nan)
         msep[row, self.reach + 1 : ncomp + 1] = curve.msep[0, self.reach + 1 : ncomp + 1]
-        rank = max(self.rank, curve.rank)
-        return replace(self, msep=msep, rank=rank, further={**self.further, row: curve})
+        rank, further = max(self.rank, curve.rank), {**self.further, row: curve}
+        return replace(self, msep=msep, rank=rank, further=further, common=self.common or self)
 
     def held_out(self, row: int, ncomp: int) -> np.ndarray:
         """One model's predictions (E, q) of the problem's Y, for each entry of the splits."""
@@ -49,10 +66,16 @@ class Surface:
         """(E, q) observed minus `held_out`."""
         return self._observed - self.held_out(row, ncomp)
 
+    def errors_at(self, row: int, ncomps: Sequence[int]) -> np.ndarray:
+        """(E, k, q) the same for several numbers of factors."""
+        held = self._held_out(row, ncomps)
+        return np.subtract(self._observed[:, None], held, out=held)
+
     def losses(self, row: int, ncomps: Sequence[int]) -> np.ndarray:
-        """(E, k) each entry's squared error under some models, averaged over the responses."""
-        errors = self._held_out(row, ncomps) - self._observed[:, None]
-        return self.study.problem.pool(np.square(errors, out=errors))
+        """(E, k) each entry's loss under some models."""
+        if max(ncomps) > self.reach:
+            return self.further[row].losses(0, ncomps)
+        return self.study.loss.entries(self.common or self, row, ncomps)
 
     @property
     def _observed(self) -> np.ndarray:
@@ -93,8 +116,15 @@ class Surface:
         return np.linalg.norm(sums, axis=1) * np.sqrt(count / max(count - 1, 1))
 
     def standard_error(self, row: int, ncomp: int) -> float:
-        """The standard error of one model's pooled MSEP."""
+        """The standard error of one model's mean loss."""
         return float(self.standard_errors(self.losses(row, [ncomp]))[0])
+
+    def paired_errors(self, row: int, rivals: Sequence[int], best: int) -> Iterator[float]:
+        """For each of some numbers of factors, the standard error of its excess over the best."""
+        step = 1 + _KEPT // (len(self.rows) * self.problem.q)
+        for start in range(0, len(rivals), step):
+            losses = self.losses(row, [*rivals[start : start + step], best])
+            yield from self.standard_errors(losses[:, :-1] - losses[:, -1:]).tolist()
 
 
 def _press(job: Job, block: Block) -> np.ndarray:
