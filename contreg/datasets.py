@@ -1,4 +1,4 @@
-"""Example data: seven classic regression problems with collinear predictors.
+"""Example data: eight classic problems with collinear predictors.
 
 The CSV files come with a README that gives each one's source, terms and columns. That page
 has to travel with the data anyway, so the descriptions shown here are read from it.
@@ -27,7 +27,7 @@ def names() -> list[str]:
     Examples
     --------
     >>> names()
-    ['gasoline', 'hald', 'linnerud', 'longley', 'oliveoil', 'prostate', 'tecator']
+    ['gasoline', 'hald', 'linnerud', 'longley', 'oliveoil', 'prostate', 'tecator', 'wine']
     """
     return list(_descriptions())
 

@@ -16,6 +16,7 @@ SHAPES = {
     "oliveoil": (16, 12),
     "prostate": (97, 10),
     "tecator": (215, 104),
+    "wine": (178, 14),
 }
 
 
@@ -33,7 +34,7 @@ def test_the_frame_is_exactly_the_file(name):
     frame = datasets.load(name)
     assert list(frame.columns) == header
     for column, cells in zip(header, zip(*rows, strict=True), strict=True):
-        parse = {"sample": str, "subset": str, "train": "True".__eq__}.get(column, float)
+        parse = {"sample": str, "subset": str, "cultivar": str, "train": "True".__eq__}.get(column, float)
         assert frame[column].tolist() == [parse(cell) for cell in cells]
 
 
