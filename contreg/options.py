@@ -33,6 +33,7 @@ class Common(TypedDict, total=False):
     groups: str | Iterable[Any] | None
     select: Select
     keep: Counts
+    robust: bool
     priors: Mapping[Any, float] | Iterable[float] | Literal["equal"] | None
     weights: str | Iterable[float] | None
     subset: str | Iterable[bool] | None
@@ -72,6 +73,9 @@ class Options:
     keep : int or sequence, optional
         Use only so many of the predictors, selected anew in each fold. A sequence is searched.
         Unshrunk terms stay, and do not count. cv="auto" then takes 10 folds.
+    robust : bool
+        Downweight or reject rows with odd responses or odd predictors, anew in each fold, and
+        weight the held-out errors alike; see ``row_weights``. cv="auto" then takes 10 folds.
     priors : "equal", dict or sequence, optional
         For a class as the response, how common each class is where the model will be used. By
         default, its share of the rows.
@@ -95,6 +99,7 @@ class Options:
     groups: Any = None
     select: Select = "auto"
     keep: Any = None
+    robust: bool = False
     priors: Any = None
     weights: Any = None
     subset: Any = None
@@ -110,8 +115,9 @@ class Options:
             if not (is_a_word or isinstance(value, bool | np.bool_)):
                 listed = " or ".join(map(repr, words))
                 raise ValueError(f"{name}={value!r} is not True, False, {listed}.")
-        if not isinstance(self.scale_y, bool | np.bool_):
-            raise ValueError(f"scale_y={self.scale_y!r} is not True or False.")
+        for name in ("scale_y", "robust"):
+            if not isinstance(getattr(self, name), bool | np.bool_):
+                raise ValueError(f"{name}={getattr(self, name)!r} is not True or False.")
         if not isinstance(self.seed, int | np.integer) or self.seed < 0:
             raise ValueError(f"seed={self.seed!r} is not a whole number of 0 or more.")
         if self.keep is not None:

@@ -21,9 +21,10 @@ from contreg.inference.nested import ignores_order
 from contreg.options import Options
 from contreg.schemes import scheme_for
 from contreg.validation.folds import Scheme
-from contreg.validation.repeats import count_replicates
+from contreg.validation.repeats import count_replicates, find_repeats
 from contreg.validation.request import UNSET, Request, make_request
 from contreg.validation.study import Study
+from contreg.validation.trust import FEWEST_ROWS, Reweighting
 from contreg.validation.tuning import Tuning
 
 
@@ -45,11 +46,42 @@ def study_for(
     if decides and design.holds_rows:  # the sizes of a kernel's columns are what makes it a kernel
         scaling = Scaling(reason="a kernel", responses=options.scale_y)
     learn: Learner | None = partial(_lesson, frame, ()) if frame.learns else None
-    if learn is None and options.keep is not None:  # the selection starts from a lesson
+    if learn is None and (options.keep is not None or options.robust):  # both start from a lesson
         learn = partial(_always, _lesson_of(frame.X.copy(), design))
-    problem = prepare(frame.X, frame.Y, frame.weights, projection_of(design), scaling)
-    trainer = Trainer(problem, learn, design.predictors.tolist() if learn else ())
+    weights, given = frame.weights, None
+    if learn is not None and options.robust:
+        learn = _reweighting(frame, learn)
+        weights, given = _robust_weights(frame, learn), learn.weights
+    problem = prepare(frame.X, frame.Y, weights, projection_of(design), scaling)
+    trainer = Trainer(problem, learn, design.predictors.tolist() if learn else (), given)
     return study_of(trainer, scheme, frame.groups, options, request, same_folds_as)
+
+
+def _reweighting(frame: ModelFrame, learn: Learner) -> Reweighting:
+    if len(frame.X) < FEWEST_ROWS:
+        raise ValueError(
+            f"robust=True needs at least {FEWEST_ROWS} rows to tell the odd from the ordinary, and "
+            f"there are {len(frame.X)}. Leave it out."
+        )
+    units = frame.groups
+    if units is None:  # a wrong row's copy would vouch for it
+        units = find_repeats(prepare(frame.X.copy(), frame.Y))
+    weights = np.ones(len(frame.X)) if frame.weights is None else frame.weights
+    return Reweighting(learn, weights, units)
+
+
+def _robust_weights(frame: ModelFrame, reweighting: Reweighting) -> np.ndarray:
+    """Those of all rows, unless they would do away with a response's rarer values."""
+    weights = reweighting(np.arange(len(frame.X)), frame.Y).weights
+    assert weights is not None
+    for name, y in zip(frame.design.responses, frame.Y.T, strict=True):
+        is_binary = np.ptp(y) > 0 and np.all((y == y.min()) | (y == y.max()))
+        if is_binary or np.ptp(y) > np.ptp(y[weights > 0]) == 0:
+            raise ValueError(
+                f"The response {name!r} has only two values, or nearly always the same one, so "
+                "robust=True would take its rarer values for outliers. Leave it out."
+            )
+    return weights
 
 
 def study_of(
@@ -60,7 +92,7 @@ def study_of(
     request: Request,
     same_folds_as: Study | None = None,
 ) -> Study:
-    seed, selects = int(options.seed), options.keep is not None
+    seed, selects = int(options.seed), options.keep is not None or options.robust
     study = Study(trainer, scheme, groups, seed, options.progress, same_folds_as, selects)
     if not isinstance(scheme, str):
         _ = study.splits  # a mistake in cv is reported now, even if nothing is searched
@@ -76,9 +108,12 @@ def study_without(study: Study, frame: ModelFrame, dropped: Collection[str]) -> 
     X, grain = whole.centred()[0] + whole.units.x_mean, whole.grain * whole.units.x_scale
     _blank(X, frame.design, dropped)
     weights = whole.rows.given_weights
+    learn: Learner | None = partial(_lesson, frame, dropped) if frame.learns else None
+    if isinstance(study.trainer.learn, Reweighting):  # the rows keep the whole model's weights
+        learn = learn or partial(_always, _lesson_of(X.copy(), frame.design))
+        learn = partial(_weighted_as, study.trainer.learn, learn)
     problem = prepare(X, frame.Y, weights, whole.units.projection, whole.scaling, grain=grain)
-    learn = partial(_lesson, frame, dropped) if frame.learns else None
-    trainer = Trainer(problem, learn, study.trainer.names)
+    trainer = replace(study.trainer, problem=problem, learn=learn)
     return replace(study, trainer=trainer, progress=False, same_folds_as=study)
 
 
@@ -106,6 +141,10 @@ def _lesson_of(X: np.ndarray, design: Design) -> Lesson:
 
 def _always(lesson: Lesson, rows: np.ndarray, Y: np.ndarray) -> Lesson:
     return lesson
+
+
+def _weighted_as(other: Learner, learn: Learner, rows: np.ndarray, Y: np.ndarray) -> Lesson:
+    return replace(learn(rows, Y), weights=other(rows, Y).weights)
 
 
 def _blank(X: np.ndarray, design: Design, dropped: Collection[str]) -> None:

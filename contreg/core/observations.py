@@ -21,7 +21,7 @@ class Observations:
     Z: np.ndarray  # (n, p) predictors
     Y: np.ndarray  # (n, q) responses
     Q: np.ndarray  # (n, f) what was projected out, orthonormal under the weights
-    weights: np.ndarray  # (n,)
+    weights: np.ndarray  # (n,) 0 for a row that a robust fit rejects, and still predicts
     lightest: np.ndarray  # (n,) the smallest weight among the rows that each one stands for
 
     def __len__(self) -> int:
@@ -31,6 +31,10 @@ class Observations:
     def weighted(self) -> bool:
         return bool(np.any(self.weights != 1))
 
+    @cached_property
+    def rejected(self) -> int:
+        return len(self) - int(np.count_nonzero(self.weights))
+
     @property
     def given_weights(self) -> np.ndarray | None:
         """None if all are 1, which lets the functions that take them skip the weighting."""
@@ -39,7 +43,7 @@ class Observations:
     @property
     def wide(self) -> bool:
         """Whether the predictors are enough to fit any response exactly."""
-        return len(self) - self.Q.shape[1] <= self.Z.shape[1]
+        return len(self) - self.rejected - self.Q.shape[1] <= self.Z.shape[1]
 
     def slabs(self, rows: np.ndarray | None = None) -> Iterator[slice | np.ndarray]:
         """Cut the rows into pieces that are worth a BLAS call and small enough to copy."""

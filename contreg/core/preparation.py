@@ -42,7 +42,8 @@ def prepare(
     X : (n, p) array
         Taken over and changed in place, so that large data is held only once.
     Y : (n, q) array
-    weights : (n,) array of positive numbers, optional
+    weights : (n,) array, optional
+        A row of weight 0 keeps its place, and has no say.
     projection, scaling
         Without an intercept nothing is centred, and scaling uses the root mean square.
     grain : (p,) array, optional
@@ -52,9 +53,10 @@ def prepare(
         If these rows stand for others: how many those are, and the smallest weight behind each.
     """
     every_weight = np.ones(len(X)) if weights is None else weights
-    lightest = every_weight if lightest is None else lightest
+    fitted = slice(None) if every_weight.all() else every_weight > 0
+    lightest = np.where(every_weight > 0, every_weight if lightest is None else lightest, np.inf)
     tally = Tally(count or len(X), float(every_weight.sum()), float(lightest.min()))
-    rounding.check_weights(every_weight)
+    rounding.check_weights(every_weight[fitted])
     x_mean, x_squares, grain = _centre_predictors(X, weights, projection, tally, grain)
 
     aside, unshrunk = X[:, projection.aside], list(projection.unshrunk)
@@ -70,7 +72,7 @@ def prepare(
         grain = grain + error * np.sqrt(x_squares / tally.mass)
         x_squares = _zero_constants(X, column_squares(X, weights), grain, tally.mass)
 
-    scaling = scaling.settle(X, x_squares)
+    scaling = scaling.settle(X[fitted], x_squares)
     x_scale = scaling.divisors(x_squares / tally.divisor)
     if scaling.scales:
         X /= x_scale

@@ -86,6 +86,11 @@ class Problem:
         return self.tally.count
 
     @property
+    def n_fitted(self) -> int:
+        """The rows that have any weight."""
+        return self.n - self.rows.rejected
+
+    @property
     def p(self) -> int:
         return len(self.x_squares)
 
@@ -105,7 +110,7 @@ class Problem:
     @property
     def dof(self) -> int:
         """The degrees of freedom that the projection leaves: n - 1 after centring."""
-        return self.n - self.projected
+        return self.n_fitted - self.projected
 
     @property
     def wide(self) -> bool:
@@ -225,7 +230,7 @@ class Problem:
     def _squared(self) -> Spectrum | None:
         rows = self.rows
         if self.wide:
-            kernel, rank = self.kernel, len(rows) - self.projected
+            kernel, rank = self.kernel, len(rows) - rows.rejected - self.projected
             with blas_for(len(rows) ** 3):
                 found = spectra.from_kernel(
                     kernel,

@@ -75,18 +75,37 @@ class Trainer:
     problem: Problem
     learn: Learner | None = None
     names: Sequence[str] = ()  # of the predictors, to tell whether a lesson has the same ones
+    # (n,) the user's weights, if the learner makes others from them. The problem has those.
+    given_weights: np.ndarray | None = None
 
     @property
     def shares_predictors(self) -> bool:
-        """Whether every training set is some rows of the same matrix, with the same weights."""
-        return self.learn is None
+        """Whether every training set is some rows of the same matrix, with the same weights.
+
+        The routes that rely on this also divide by the weights.
+        """
+        return self.learn is None and not self.problem.rows.rejected
 
     def with_terms_fixed(self) -> Trainer:
         """A trainer that keeps what all rows taught, so that coefficients can be compared."""
         return replace(self, learn=None)
 
     def with_responses(self, Y: np.ndarray) -> Trainer:
-        return replace(self, problem=with_responses(self.problem, Y))
+        if self.learn is None or self.given_weights is None:
+            return replace(self, problem=with_responses(self.problem, Y))
+        lesson, scaling = self.learn(np.arange(len(Y)), Y), self.problem.scaling
+        problem = prepare(lesson.X.copy(), Y, lesson.weights, lesson.projection, scaling)
+        return replace(self, problem=problem)
+
+    @property
+    def own_weights(self) -> np.ndarray:
+        """(n,) the weights that the user gave the rows."""
+        return self.problem.rows.weights if self.given_weights is None else self.given_weights
+
+    @property
+    def trust(self) -> np.ndarray:
+        """(n,) the share of its own weight that the learner leaves each row."""
+        return self.problem.rows.weights / self.own_weights
 
     @cached_property
     def shared(self) -> tuple[np.ndarray, np.ndarray]:
@@ -153,7 +172,8 @@ class Trainer:
         """The trainer that these rows alone would have given, and their training."""
         training = self._train(rows, None, self.problem.scaling.decided_by)
         learn = self.learn and partial(self._learn_within, rows)
-        return Trainer(training.problem, learn, training.names), training
+        given = None if self.given_weights is None else self.given_weights[rows]
+        return Trainer(training.problem, learn, training.names, given), training
 
     def _learn_within(self, rows: np.ndarray, inner: np.ndarray, _: np.ndarray) -> Lesson:
         assert self.learn is not None

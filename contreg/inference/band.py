@@ -67,7 +67,8 @@ class Band:
 
 def typical_variance(problem: Problem) -> float:
     """The noise variance of an average training row, in units of that at weight 1."""
-    return float(np.mean(1 / problem.rows.weights))
+    weights = problem.rows.weights
+    return float(np.mean(1 / weights[weights > 0]))
 
 
 def takes_leading_axes(problem: Problem) -> bool:
@@ -101,14 +102,15 @@ def calibrated_band(tuning: Tuning) -> Band:
         spectrum = problem.rough_spectrum
     lam, delta = spectrum.lam, _matching_delta(tuning.fit, spectrum)
     most = _WIDE_AXES if problem.wide or in_part else problem.p
-    count = min(len(lam), (problem.n - study.copies - 1) // 2, most)
+    count = min(len(lam), (problem.n_fitted - study.copies - 1) // 2, most)
     if count < len(lam):
         # The other axes are treated as if they had no variance, which is fair only below delta.
         # This also keeps an interpolating fit from claiming that there is no noise.
         delta = max(delta, 2 * float(lam[count]))
     count = min(count, int(np.count_nonzero(lam > delta / 20)))
 
-    rows, squares = study.splits.rows, tuning.held_out_errors**2
+    counted = problem.rows.weights[study.splits.rows] > 0
+    rows, squares = study.splits.rows[counted], tuning.held_out_errors[counted] ** 2
     leverages = _leverages(problem, spectrum, delta, in_part)
     if study.keeps_repeats_together:  # a row is left out with its copies
         assert study.repeats is not None

@@ -30,8 +30,9 @@ class CrossFits:
 
     @classmethod
     def of(cls, study: Study, fit: Fit, splits: Splits) -> CrossFits:
-        models, rows = fold_models(study, fit, splits), study.problem.rows
-        return cls(models, splits, rows.weigh(np.abs(models.errors), splits.rows))
+        # These intervals hold for any new row, so outliers count as the user weighted them.
+        models, weights = fold_models(study, fit, splits), study.trainer.own_weights[splits.rows]
+        return cls(models, splits, np.abs(models.errors) * np.sqrt(weights)[:, None])
 
     def limits(
         self, new: Any, centred: np.ndarray, weights: np.ndarray, level: float

@@ -78,7 +78,7 @@ class Linearised:
 
     @property
     def df_resid(self) -> np.ndarray:
-        return self.problem.n - self._spent
+        return self.problem.n_fitted - self._spent
 
     @property
     def saturated(self) -> np.ndarray:
@@ -100,17 +100,19 @@ class Linearised:
     def information(self, penalty: float) -> np.ndarray:
         """(q,) minus twice the normal log-likelihood, plus `penalty` a degree of freedom."""
         problem, squares = self.problem, self.tuning.fit.residual_squares
-        variance = np.where(self.saturated | (squares == 0), np.nan, squares / problem.n)
-        of_weights = np.log(problem.rows.weights).sum()
-        return problem.n * (np.log(2 * np.pi * variance) + 1) - of_weights + penalty * self._spent
+        n, weights = problem.n_fitted, problem.rows.weights
+        variance = np.where(self.saturated | (squares == 0), np.nan, squares / n)
+        of_weights = np.log(weights[weights > 0]).sum()
+        return n * (np.log(2 * np.pi * variance) + 1) - of_weights + penalty * self._spent
 
     @cached_property
     def independent(self) -> Independent:
         """The variability if rows are independent. Held-out errors replace missing residuals."""
         problem = self.problem
         if self.saturated.any():
-            errors = self.tuning.held_out_errors / np.sqrt(len(self.tuning.held_out_errors))
-            dof = np.full(problem.q, max(problem.n - 1.0, 1))
+            tested = np.count_nonzero(problem.rows.weights[self.tuning.study.splits.rows])
+            errors = self.tuning.held_out_errors / np.sqrt(tested)
+            dof = np.full(problem.q, max(problem.n_fitted - 1.0, 1))
         else:
             errors = problem.rows.weigh(self.tuning.fit.residuals) / np.sqrt(self.df_resid)
             dof = self.df_resid

@@ -104,6 +104,7 @@ class DataFacts:
     unshrunk: list[str]  # the labels of those terms
     offsets: list[str]
     selection: str  # what `keep` did, in words
+    robustness: str = ""  # what `robust` did
 
     @property
     def baseline(self) -> str:
@@ -138,6 +139,8 @@ class DataFacts:
             lines["Repeats"] = f"{count(self.copies, 'exact repeat')} of other rows; {fate}"
         if (w := self.weights) is not None:
             lines["Weights"] = f"{w.min():.4g} to {w.max():.4g}, sum {w.sum():.6g}"
+        if self.robustness:
+            lines["Robust"] = self.robustness
         return lines
 
     def _scaling(self) -> str:

@@ -8,9 +8,11 @@ import numpy as np
 
 from contreg.core.fit import Fit
 from contreg.core.methods.least_squares import LeastSquares
+from contreg.core.training import Trainer
 from contreg.inference.variability import including
 from contreg.report.facts import Choice, Coefficients, DataFacts, Errors, Overall, Uncertainty
 from contreg.report.summary import Summary
+from contreg.report.wording import count
 from contreg.results import uncertainty
 from contreg.results.analysis import Analysis
 from contreg.results.labels import ratio
@@ -123,6 +125,19 @@ def data_facts(analysis: Analysis, with_repeats: bool = False) -> DataFacts:
         unshrunk=[term.label for term in set_aside if term.is_unshrunk],
         offsets=[term.label for term in set_aside if term.is_offset],
         selection=_selection(analysis),
+        robustness=robustness(study.trainer),
+    )
+
+
+def robustness(trainer: Trainer) -> str:
+    if trainer.given_weights is None:
+        return ""
+    rejected, trust = trainer.problem.rows.rejected, trainer.trust
+    if trust.min() == 1:
+        return "every row has full weight"
+    return (
+        f"{count(rejected, 'row')} rejected, {np.count_nonzero(trust < 1) - rejected:,} "
+        "downweighted (row_weights); errors are weighted alike"
     )
 
 

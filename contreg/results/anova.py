@@ -193,5 +193,6 @@ def _check_comparable(one: Analysis, other: Analysis, typ: int | None) -> None:
     if not (same_weights and np.array_equal(one.frame.Y, other.frame.Y)):
         raise ValueError(
             "The fits have different responses or weights, so their errors cannot be compared. "
-            "Give them the same left-hand side and the same weights."
+            "Give them the same left-hand side and the same weights. For robust fits, give both "
+            "weights=fit.row_weights of the larger model, in place of robust=True."
         )

@@ -53,16 +53,30 @@ class RidgeSearch:
 
     def best(self, Z: np.ndarray) -> BestRidge:
         """Z (n, k) is what the projection leaves of the predictors, weighted like Y."""
-        dof = max(len(Z) - self.Q.shape[1], 1)
-        lam, U = _axes(Z, dof)
-        deltas = MULTIPLES * (lam[-1] if len(lam) else 1.0)
-        kept = lam / (lam + deltas[:, None])
-        msep = self._press(U, kept) / self.mass
-        bounds = msep * (1 + _DOUBT / _residual_dof(lam, deltas, dof))[:, None]
+        lam, U = self.axes(Z)
+        deltas, msep, bounds = self.errors(lam, U)
         best = bounds.argmin(axis=0)
         on_rows = U @ ((U.T @ self.Y) / (lam[:, None] + deltas[best]))
-        at_best = best, np.arange(len(best))
-        return BestRidge(Z.T @ on_rows, msep[at_best], bounds[at_best], kept[best].sum(axis=1))
+        at_best, df = (best, np.arange(len(best))), np.sum(lam / (lam + deltas[best, None]), axis=1)
+        return BestRidge(Z.T @ on_rows, msep[at_best], bounds[at_best], df)
+
+    @property
+    def _dof(self) -> int:
+        return max(len(self.Y) - self.Q.shape[1], 1)
+
+    def axes(self, Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rising eigenvalues (r,) and the left singular vectors (n, r) that a delta reaches."""
+        is_wide = Z.shape[1] >= len(Z)
+        lam, vectors = np.linalg.eigh(Z @ Z.T if is_wide else Z.T @ Z)
+        real = np.flatnonzero(lam > 1e-15 * lam.max(initial=0))[-self._dof :]
+        lam, vectors = lam[real], vectors[:, real]
+        return lam, vectors if is_wide else Z @ (vectors / np.sqrt(lam))
+
+    def errors(self, lam: np.ndarray, U: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The deltas (D,) to try on these axes, with the `msep` and `bound` (D, q) of each."""
+        deltas = MULTIPLES * (lam[-1] if len(lam) else 1.0)
+        msep = self._press(U, lam / (lam + deltas[:, None])) / self.mass
+        return deltas, msep, msep * (1 + _DOUBT / _residual_dof(lam, deltas, self._dof))[:, None]
 
     def _press(self, U: np.ndarray, kept: np.ndarray) -> np.ndarray:
         """(D, q) the held-out squares of the fits that keep these shares (D, r) of the axes."""
@@ -91,15 +105,6 @@ def _residual_dof(lam: np.ndarray, deltas: np.ndarray, dof: int) -> np.ndarray:
     """
     squares, spare = (deltas[:, None] / (lam + deltas[:, None])) ** 2, dof - len(lam)
     return (spare + squares.sum(axis=1)) ** 2 / (spare + np.vecdot(squares, squares))
-
-
-def _axes(Z: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rising eigenvalues (r,) and the left singular vectors (n, r) that any delta can reach."""
-    is_wide = Z.shape[1] >= len(Z)
-    lam, vectors = np.linalg.eigh(Z @ Z.T if is_wide else Z.T @ Z)
-    real = np.flatnonzero(lam > 1e-15 * lam[-1])[-most:]
-    lam, vectors = lam[real], vectors[:, real]
-    return lam, vectors if is_wide else Z @ (vectors / np.sqrt(lam))
 
 
 def _by_leverages(

@@ -15,7 +15,7 @@ import numpy as np
 from contreg.core.preparation import prepare
 from contreg.core.projection import Projection
 from contreg.core.scaling import Scaling
-from contreg.core.training import Lesson, Reader, Trainer
+from contreg.core.training import Lesson, Reader
 from contreg.validation.ranking import rank_predictors
 from contreg.validation.request import Counts, Request, within_reach
 from contreg.validation.study import Study
@@ -54,7 +54,10 @@ class Sieve:
 
     def _rank(self, lesson: Lesson, rows: np.ndarray) -> np.ndarray:
         whole, units = self.source.problem, self.source.units
-        weights = whole.rows.weights[rows] if whole.rows.weighted else None
+        weights = whole.rows.given_weights if lesson.weights is None else lesson.weights
+        if weights is not None:
+            rows = rows[weights[rows] > 0]
+            weights = weights[rows]
         scaling = whole.scaling.of_responses_only()
         problem = prepare(lesson.X[rows], whole.observed[rows], weights, lesson.projection, scaling)
         return rank_predictors(problem, None if units is None else units[rows], self.counts[0])
@@ -73,7 +76,8 @@ class Sieve:
         if whole.scaling.channels is not None:
             scaling = replace(scaling, reason="mixed units")
         problem = prepare(lesson.X, whole.observed, weights, lesson.projection, scaling)
-        trainer = Trainer(problem, partial(self._learn, count), lesson.names)
+        learn = partial(self._learn, count)
+        trainer = replace(self.source.trainer, problem=problem, learn=learn, names=lesson.names)
         return replace(self.source, trainer=trainer, same_folds_as=self.source), columns
 
 

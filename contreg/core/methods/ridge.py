@@ -55,7 +55,7 @@ class Ridge(Method):
         left = spare + lost.sum(axis=1)  # the residual degrees of freedom
         unexplained = max(problem.pool(problem.y_squares) - explained.sum(), 0.0) if spare else 0.0
         squares = unexplained / left**2 + (lost / left[:, None]) ** 2 @ explained
-        return squares * problem.n**2 / problem.mass
+        return squares * problem.n_fitted**2 / problem.mass
 
     def own_value(self, formula: str, problem: Problem) -> float:
         """The constant of Hoerl, Kennard and Baldwin, or that of Lawless and Wang.

@@ -1,0 +1,86 @@
+"""Where a robust fit sets out from: a centre, units and a subspace that outliers cannot move."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from contreg.core.projection import Basis, Projection
+from contreg.core.scaling import find_channels
+
+LEADING = 8  # axes that describe the predictors, or one for every five rows
+_SAMPLE = 2000  # rows that are enough for a median and a spread
+_UPPER_QUARTILE = 1.15  # of the size of a standard normal variable
+
+
+def robust_terms(
+    X: np.ndarray, weights: np.ndarray, projection: Projection
+) -> tuple[np.ndarray, np.ndarray]:
+    """A basis (n, f) of the terms to fit by least squares, and the other predictors (n, k).
+
+    Dummies go with the first if they are few. A rare level is then no outlier for being rare, nor
+    for an effect that shrinkage would deny it. A table's other columns are freed of their units.
+    """
+    low, high = X.min(axis=0), X.max(axis=0)
+    free = np.setdiff1d(np.flatnonzero(high > low), projection.aside)
+    suspects = free[np.all((X[:20, free] == low[free]) | (X[:20, free] == high[free]), axis=0)]
+    values = X[:, suspects]
+    dummies = suspects[np.all((values == low[suspects]) | (values == high[suspects]), axis=0)]
+    fixed = list(projection.unshrunk)
+    if 4 * len(dummies) <= len(X):
+        fixed, free = fixed + dummies.tolist(), np.setdiff1d(free, dummies)
+    centred = X[:, fixed] - weights @ X[:, fixed] / weights.sum()
+    basis = Basis.of(True, centred, weights, 1e-9 * np.sqrt(weights @ centred**2))
+
+    Z = X[:, free]
+    Z -= np.median(_sample(Z), axis=0)
+    if len(Z) > len(free):  # as with scale="auto", wide data and spectra keep their units
+        sizes = spreads(Z)
+        channels = find_channels(np.clip(_sample(Z), -3 * sizes, 3 * sizes), sizes)
+        Z /= np.where(channels, sizes.max(initial=0, where=channels), sizes)
+    return basis.at(centred), Z
+
+
+def _sample(A: np.ndarray) -> np.ndarray:
+    """Random rows, since evenly spaced ones might all be of one kind."""
+    if len(A) <= _SAMPLE:
+        return A
+    return A[np.random.default_rng(0).integers(len(A), size=_SAMPLE)]
+
+
+def spreads(centred: np.ndarray) -> np.ndarray:
+    """Each column's robust standard deviation; the plain one if it is mostly zero; else 1."""
+    found = np.quantile(np.abs(_sample(centred)), 0.75, axis=0) / _UPPER_QUARTILE
+    sparse = found == 0
+    found[sparse] = np.sqrt(np.mean(centred[:, sparse] ** 2, axis=0))
+    return np.where(found > 0, found, 1.0)
+
+
+def spherical_scores(Z: np.ndarray) -> np.ndarray:
+    """The rows (n, min(n, k)) on the principal axes of their directions, the leading axis last.
+
+    Every row has the same pull on those axes, however far out it lies (Locantore et al. 1999).
+    """
+    lengths = np.linalg.norm(Z, axis=1, keepdims=True)
+    signs = Z / np.where(lengths > 0, lengths, 1.0)
+    if Z.shape[1] <= len(Z):
+        return Z @ np.linalg.eigh(signs.T @ signs)[1]
+    lam, left = np.linalg.eigh(signs @ signs.T)
+    return left * np.sqrt(np.maximum(lam, 0)) * lengths
+
+
+def oddness(scores: np.ndarray) -> np.ndarray:
+    """(n,) the distance within the leading axes or from them, whichever is the more unusual."""
+    count = min(LEADING, len(scores) // 5, scores.shape[1])
+    rest, leading = np.hsplit(scores, [scores.shape[1] - count])
+    leading = leading - np.median(_sample(leading), axis=0)
+    sizes = spreads(leading)
+    leading /= np.maximum(sizes, 1e-6 * sizes.max(initial=0))  # an empty axis is all rounding
+    within, across = np.vecdot(leading, leading), np.vecdot(rest, rest)
+    across[across < 1e-12 * np.vecdot(scores, scores)] = 0.0
+    return np.maximum(over_the_median(within), over_the_median(across))
+
+
+def over_the_median(squares: np.ndarray) -> np.ndarray:
+    """Distances, given squared, in units of their median. All are 0 if that is."""
+    typical = np.median(squares)
+    return np.sqrt(np.maximum(squares, 0) / typical) if typical > 0 else np.zeros(len(squares))

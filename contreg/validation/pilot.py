@@ -1,0 +1,96 @@
+"""A ridge fit to some trusted rows, which judges every row as if it had never seen it.
+
+Wide data can be fitted exactly, outliers and all, so residuals show nothing. And if trusted rows
+were judged by a fit that had seen them, they would stay trusted for that reason alone.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from contreg.core.observations import Observations
+from contreg.validation.closed_form import RidgeSearch
+from contreg.validation.outset import LEADING
+
+_UNSEEN = 1e-12  # the share of a term's squares below which the trusted rows lack it
+_UNKNOWN = 1e8  # the variance, over the noise's, of a prediction that rests on such a term
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """How each row looks from the trusted rows outside its own unit."""
+
+    errors: np.ndarray  # (n, q) scaled to the variance of the noise; 0 if there is no telling
+    distances: np.ndarray  # (n,) of the predictors, squared
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    """All the rows, in any coordinates that keep their distances."""
+
+    F: np.ndarray  # (n, f) a basis of the terms that are not shrunk
+    Z: np.ndarray  # (n, k) the others
+    Y: np.ndarray  # (n, q)
+    weights: np.ndarray  # (n,)
+    units: np.ndarray | None  # (n,) codes of small sets of rows that are held out together
+
+    def judge(self, trusted: np.ndarray) -> Verdict:
+        """Fit the rows of a mask (n,), at the delta that suits them best."""
+        Q, Z, Y = self._projected(trusted)
+        weights, inside = self.weights, np.flatnonzero(trusted)
+        own = Observations(Z[inside], Y[inside], Q[inside], weights[inside], weights[inside])
+        search = RidgeSearch.of(own, None if self.units is None else self.units[inside])
+        weighted = own.weigh(own.Z)
+        lam, U = search.axes(weighted)
+        deltas, _, bounds = search.errors(lam, U)
+        scores = Z @ (weighted.T @ U / np.sqrt(lam))
+        squares = scores**2
+        rests = np.maximum(np.vecdot(Z, Z) - squares.sum(axis=1), 0)
+
+        def held_out(delta: float, Q: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+            """(n,) the variances of the errors, which take the place of the residuals."""
+            leverages = np.vecdot(Q, Q) + squares @ (1 / (lam + delta)) + rests / delta
+            variances = 1 + weights * leverages
+            axes = np.hstack([own.weigh(Q[inside]), U * np.sqrt(lam / (lam + delta))])
+            for sets in search.sets:
+                inverses, rows = _inverse_slack(axes[sets]), inside[sets]
+                residuals[rows] = inverses @ residuals[rows]
+                variances[rows] = np.diagonal(inverses, axis1=1, axis2=2)
+            return variances
+
+        delta = deltas[np.log(bounds + 1e-300).sum(axis=1).argmin()]
+        slopes = (np.sqrt(lam) / (lam + delta))[:, None] * (U.T @ search.Y)
+        errors = (Y - scores @ slopes) * np.sqrt(weights)[:, None]
+        variances = held_out(delta, Q, errors)
+        errors /= np.sqrt(np.where(variances < _UNKNOWN, variances, np.inf))[:, None]
+
+        broad = _broad_delta(lam, deltas, len(inside))
+        distances = (held_out(broad, Q[:, :0], Y[:, :0]) - 1) / weights
+        # Where its own level is unknown, so is the centre from which to measure a row.
+        return Verdict(errors, np.where(variances < _UNKNOWN, distances, np.median(distances)))
+
+    def _projected(self, trusted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Q, which is orthonormal on the trusted rows, and what their regression on it leaves."""
+        weights = self.weights * trusted
+        sizes, axes = np.linalg.eigh((self.F.T * weights) @ self.F)
+        seen = sizes > _UNSEEN * sizes[-1]
+        Q = self.F @ (axes / np.sqrt(np.maximum(sizes, _UNSEEN * sizes[-1])))
+        regression = Q.T * weights * seen[:, None]
+        return Q, self.Z - Q @ (regression @ self.Z), self.Y - Q @ (regression @ self.Y)
+
+
+def _inverse_slack(axes: np.ndarray) -> np.ndarray:
+    """(I - H)^-1 for G sets of m rows, where H is the cross product of their axes (G, m, r)."""
+    if axes.shape[1] == 1:
+        return 1 / np.maximum(1 - np.vecdot(axes, axes)[..., None], _UNSEEN)
+    sizes, turn = np.linalg.eigh(np.eye(axes.shape[1]) - axes @ axes.mT)
+    return (turn / np.maximum(sizes, _UNSEEN)[:, None]) @ turn.mT
+
+
+def _broad_delta(lam: np.ndarray, deltas: np.ndarray, count: int) -> float:
+    """The delta at which a leverage joins the distance within a few axes and that from them."""
+    spent = np.sum(lam / (lam + deltas[:, None]), axis=1)
+    wanted = min(LEADING, count / 5, 0.9 * len(lam))
+    return float(np.exp(np.interp(-wanted, -spent, np.log(deltas))))

@@ -1,0 +1,94 @@
+"""`robust=True`: how far each row is to be trusted, learned anew in each training set.
+
+Outliers that are fitted hide each other. So a pilot fit starts from the rows that look most
+ordinary, is concentrated on the three quarters that agree best, and only then takes back every row
+that it can account for. None of this depends on the method or its setting. One set of weights
+therefore serves a whole search, and no model can win by rejecting the rows that it fits worst.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from contreg.core.training import Learner, Lesson
+from contreg.validation import outset
+from contreg.validation.pilot import Pilot
+
+FEWEST_ROWS = 8
+_CORE = 0.75  # the share of the rows that the start rests on
+_CONCENTRATIONS, _ROUNDS = 2, 7
+# Where a weight starts to fall, and where it reaches 0.
+_ERRORS = (3.0, 5.0)  # in robust standard deviations
+_DISTANCES = (6.0, 10.0)  # in median distances: a real table has rows at 3 or 4, which are useful
+_LEAST = 0.1  # a smaller weight is 0, since a fit that interpolates would ignore how small it is
+_REPLICATES = 20  # rows; a larger group is no one sample, and its rows are judged singly
+_MAD = 1.4826  # a normal variable's standard deviation over its median size
+
+
+@dataclass(frozen=True, eq=False)
+class Reweighting:
+    """A `Learner` that adds robust weights to the lessons of another."""
+
+    learn: Learner
+    weights: np.ndarray  # (n,) the user's
+    units: np.ndarray | None  # (n,) codes of the rows that belong together
+
+    def __call__(self, rows: np.ndarray, Y: np.ndarray) -> Lesson:
+        lesson, weights, rows = self.learn(rows, Y), self.weights.copy(), np.unique(rows)
+        if len(rows) >= FEWEST_ROWS:
+            units = None if self.units is None else _small_sets(self.units[rows])
+            weights[rows] *= _trust(lesson.take(rows), Y[rows], weights[rows], units)
+        return replace(lesson, weights=weights)
+
+
+def _trust(
+    lesson: Lesson, Y: np.ndarray, weights: np.ndarray, units: np.ndarray | None
+) -> np.ndarray:
+    """(n,) from 1 for an ordinary row to 0 for an outlier."""
+    F, Z = outset.robust_terms(lesson.X, weights, lesson.projection)
+    scores = outset.spherical_scores(Z)
+    Y = Y - lesson.X[:, list(lesson.projection.offsets)].sum(axis=1, keepdims=True)
+    Y -= np.median(Y, axis=0)
+    Y /= outset.spreads(Y)
+    pilot = Pilot(F, scores, Y, weights / np.median(weights), units)
+
+    trusted = _core(np.maximum(outset.oddness(scores) / 2, np.abs(Y).max(axis=1) / 3))
+    for step in range(_ROUNDS):
+        verdict = pilot.judge(trusted)
+        errors = np.max(np.abs(verdict.errors) / _noise(verdict.errors), axis=1)
+        distances = outset.over_the_median(verdict.distances)
+        trust = _taper(errors, *_ERRORS) * _taper(distances, *_DISTANCES)
+        if step < _CONCENTRATIONS:
+            trusted = _core(np.maximum(errors / _ERRORS[0], distances / _DISTANCES[0]))
+            continue
+        # Among many rows a few always waver at the limit, and make no difference.
+        changes, trusted = np.count_nonzero(trusted != (trust > 0.5)), trust > 0.5
+        if changes <= len(Y) // 500:
+            break
+    return np.where(trust < _LEAST, 0.0, trust)
+
+
+def _noise(errors: np.ndarray) -> np.ndarray:
+    """(q,) the standard deviation of the ordinary errors. A fit that is exact still rounds."""
+    sizes = np.abs(errors[errors.any(axis=1)])
+    if not len(sizes):
+        return np.ones(errors.shape[1])
+    ordinary = sizes <= 3.5 * _MAD * np.median(sizes, axis=0)
+    return np.maximum(np.sqrt(np.mean(sizes**2, axis=0, where=ordinary)), 1e-6)
+
+
+def _core(oddness: np.ndarray) -> np.ndarray:
+    """The mask of the least odd rows."""
+    return oddness <= np.quantile(oddness, _CORE, method="higher") * (1 + 1e-9)
+
+
+def _taper(sizes: np.ndarray, start: float, end: float) -> np.ndarray:
+    return np.clip((end - sizes) / (end - start), 0, 1)
+
+
+def _small_sets(units: np.ndarray) -> np.ndarray:
+    """The same codes, with one of its own for each row of a large set."""
+    large = np.bincount(units)[units] > min(_REPLICATES, len(units) / 5)
+    return np.where(large, units.max() + 1 + np.arange(len(units)), units)
