@@ -22,7 +22,8 @@ _UNKNOWN = 1e8  # the variance, over the noise's, of a prediction that rests on 
 class Verdict:
     """How each row looks from the trusted rows outside its own unit."""
 
-    errors: np.ndarray  # (n, q) scaled to the variance of the noise; 0 if there is no telling
+    errors: np.ndarray  # (n, q) weighted, allowing for the unshrunk terms; 0 if there is no telling
+    inflation: np.ndarray  # (n,) the factor by which leverage raises their standard deviation
     distances: np.ndarray  # (n,) of the predictors, squared
 
 
@@ -49,27 +50,26 @@ class Pilot:
         squares = scores**2
         rests = np.maximum(np.vecdot(Z, Z) - squares.sum(axis=1), 0)
 
-        def held_out(delta: float, Q: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-            """(n,) the variances of the errors, which take the place of the residuals."""
-            leverages = np.vecdot(Q, Q) + squares @ (1 / (lam + delta)) + rests / delta
-            variances = 1 + weights * leverages
+        def variances(delta: float, Q: np.ndarray, errors: np.ndarray) -> np.ndarray:
+            """(n,) of the held-out errors. The residuals in `errors` are changed into those."""
+            found = 1 + weights * (np.vecdot(Q, Q) + squares @ (1 / (lam + delta)) + rests / delta)
             axes = np.hstack([own.weigh(Q[inside]), U * np.sqrt(lam / (lam + delta))])
             for sets in search.sets:
                 inverses, rows = _inverse_slack(axes[sets]), inside[sets]
-                residuals[rows] = inverses @ residuals[rows]
-                variances[rows] = np.diagonal(inverses, axis1=1, axis2=2)
-            return variances
+                errors[rows] = inverses @ errors[rows]
+                found[rows] = np.diagonal(inverses, axis1=1, axis2=2)
+            return found
 
         delta = deltas[np.log(bounds + 1e-300).sum(axis=1).argmin()]
         slopes = (np.sqrt(lam) / (lam + delta))[:, None] * (U.T @ search.Y)
-        errors = (Y - scores @ slopes) * np.sqrt(weights)[:, None]
-        variances = held_out(delta, Q, errors)
-        errors /= np.sqrt(np.where(variances < _UNKNOWN, variances, np.inf))[:, None]
-
+        errors, nothing = (Y - scores @ slopes) * np.sqrt(weights)[:, None], Y[:, :0]
+        total, of_terms = variances(delta, Q, errors), variances(np.inf, Q, nothing)
         broad = _broad_delta(lam, deltas, len(inside))
-        distances = (held_out(broad, Q[:, :0], Y[:, :0]) - 1) / weights
-        # Where its own level is unknown, so is the centre from which to measure a row.
-        return Verdict(errors, np.where(variances < _UNKNOWN, distances, np.median(distances)))
+        distances = (variances(broad, nothing, nothing) - 1) / weights
+        # Where a row's own level is unknown, so is the centre from which to measure it.
+        unknown = of_terms > _UNKNOWN
+        errors[unknown], distances[unknown] = 0.0, np.median(distances)
+        return Verdict(errors / np.sqrt(of_terms)[:, None], np.sqrt(total / of_terms), distances)
 
     def _projected(self, trusted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Q, which is orthonormal on the trusted rows, and what their regression on it leaves."""

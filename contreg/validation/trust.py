@@ -14,16 +14,17 @@ import numpy as np
 
 from contreg.core.training import Learner, Lesson
 from contreg.validation import outset
-from contreg.validation.pilot import Pilot
+from contreg.validation.pilot import Pilot, Verdict
 
 FEWEST_ROWS = 8
 _CORE = 0.75  # the share of the rows that the start rests on
 _CONCENTRATIONS, _ROUNDS = 2, 7
-# Where a weight starts to fall, and where it reaches 0.
-_ERRORS = (3.0, 5.0)  # in robust standard deviations
-_DISTANCES = (6.0, 10.0)  # in median distances: a real table has rows at 3 or 4, which are useful
+_ERRORS = (3.0, 5.0)  # robust standard deviations at which a weight starts to fall, and reaches 0
+_DISTANCES = (1.0, 1.5)  # the same, in units of their limit
+_EXCUSED = 3  # times the usual error
 _LEAST = 0.1  # a smaller weight is 0, since a fit that interpolates would ignore how small it is
 _REPLICATES = 20  # rows; a larger group is no one sample, and its rows are judged singly
+_ROUNDING = 1e-6  # of the spread: the errors of an exact fit are no evidence
 _MAD = 1.4826  # a normal variable's standard deviation over its median size
 
 
@@ -57,11 +58,10 @@ def _trust(
     trusted = _core(np.maximum(outset.oddness(scores) / 2, np.abs(Y).max(axis=1) / 3))
     for step in range(_ROUNDS):
         verdict = pilot.judge(trusted)
-        errors = np.max(np.abs(verdict.errors) / _noise(verdict.errors), axis=1)
-        distances = outset.over_the_median(verdict.distances)
+        errors, distances = _standardised(verdict), _over_their_limit(verdict.distances)
         trust = _taper(errors, *_ERRORS) * _taper(distances, *_DISTANCES)
         if step < _CONCENTRATIONS:
-            trusted = _core(np.maximum(errors / _ERRORS[0], distances / _DISTANCES[0]))
+            trusted = _core(np.maximum(errors / _ERRORS[0], distances))
             continue
         # Among many rows a few always waver at the limit, and make no difference.
         changes, trusted = np.count_nonzero(trusted != (trust > 0.5)), trust > 0.5
@@ -70,13 +70,30 @@ def _trust(
     return np.where(trust < _LEAST, 0.0, trust)
 
 
-def _noise(errors: np.ndarray) -> np.ndarray:
-    """(q,) the standard deviation of the ordinary errors. A fit that is exact still rounds."""
-    sizes = np.abs(errors[errors.any(axis=1)])
-    if not len(sizes):
-        return np.ones(errors.shape[1])
-    ordinary = sizes <= 3.5 * _MAD * np.median(sizes, axis=0)
-    return np.maximum(np.sqrt(np.mean(sizes**2, axis=0, where=ordinary)), 1e-6)
+def _standardised(verdict: Verdict) -> np.ndarray:
+    """(n,) each row's largest error in standard deviations. The responses' spreads are 1."""
+    sizes, inflation = np.abs(verdict.errors), verdict.inflation[:, None]
+    judged = (sizes / inflation)[sizes.any(axis=1)]
+    if not len(judged):
+        return np.zeros(len(sizes))
+    ordinary = judged <= 3.5 * _MAD * np.median(judged, axis=0)
+    noise = np.maximum(np.sqrt(np.mean(judged**2, axis=0, where=ordinary)), _ROUNDING)
+    # A row far out could excuse any error by its leverage, and once trusted would bend the fit.
+    usual = noise * np.median(inflation)
+    return np.max(
+        sizes / np.minimum(noise * inflation, np.clip(1, usual, _EXCUSED * usual)), axis=1
+    )
+
+
+def _over_their_limit(squares: np.ndarray) -> np.ndarray:
+    """Distances, given squared, over a limit of 3 to 8 times their median.
+
+    A real table has useful rows at several times the median. In a spectrum that is rarely so,
+    which shows in how little the distances vary.
+    """
+    distances = outset.over_the_median(squares)
+    spread = _MAD * np.median(np.abs(np.log(np.maximum(distances, 1e-3))))
+    return distances / np.clip(np.exp(4 * spread), 3, 8)
 
 
 def _core(oddness: np.ndarray) -> np.ndarray:
