@@ -21,7 +21,7 @@ from contreg.inference.nested import ignores_order
 from contreg.options import Options
 from contreg.schemes import scheme_for
 from contreg.validation.folds import Scheme
-from contreg.validation.repeats import count_replicates, find_repeats
+from contreg.validation.repeats import count_replicates
 from contreg.validation.request import UNSET, Request, make_request
 from contreg.validation.study import Study
 from contreg.validation.trust import FEWEST_ROWS, Reweighting
@@ -63,11 +63,8 @@ def _reweighting(frame: ModelFrame, learn: Learner) -> Reweighting:
             f"robust=True needs at least {FEWEST_ROWS} rows to tell the odd from the ordinary, and "
             f"there are {len(frame.X)}. Leave it out."
         )
-    units = frame.groups
-    if units is None:  # a wrong row's copy would vouch for it
-        units = find_repeats(prepare(frame.X.copy(), frame.Y))
     weights = np.ones(len(frame.X)) if frame.weights is None else frame.weights
-    return Reweighting(learn, weights, units)
+    return Reweighting(learn, weights, frame.groups)
 
 
 def _robust_weights(frame: ModelFrame, reweighting: Reweighting) -> np.ndarray:

@@ -35,14 +35,14 @@ class Pilot:
     Z: np.ndarray  # (n, k) the others
     Y: np.ndarray  # (n, q)
     weights: np.ndarray  # (n,)
-    units: np.ndarray | None  # (n,) codes of small sets of rows that are held out together
+    units: np.ndarray  # (n,) codes of small sets of rows that are held out together
 
     def judge(self, trusted: np.ndarray) -> Verdict:
         """Fit the rows of a mask (n,), at the delta that suits them best."""
         Q, Z, Y = self._projected(trusted)
         weights, inside = self.weights, np.flatnonzero(trusted)
         own = Observations(Z[inside], Y[inside], Q[inside], weights[inside], weights[inside])
-        search = RidgeSearch.of(own, None if self.units is None else self.units[inside])
+        search = RidgeSearch.of(own, self.units[inside])
         weighted = own.weigh(own.Z)
         lam, U = search.axes(weighted)
         deltas, _, bounds = search.errors(lam, U)
@@ -57,7 +57,7 @@ class Pilot:
             for sets in search.sets:
                 inverses, rows = _inverse_slack(axes[sets]), inside[sets]
                 errors[rows] = inverses @ errors[rows]
-                found[rows] = np.diagonal(inverses, axis1=1, axis2=2)
+                found[rows] = np.abs(np.diagonal(inverses, axis1=1, axis2=2))
             return found
 
         delta = deltas[np.log(bounds + 1e-300).sum(axis=1).argmin()]
@@ -85,8 +85,7 @@ def _inverse_slack(axes: np.ndarray) -> np.ndarray:
     """(I - H)^-1 for G sets of m rows, where H is the cross product of their axes (G, m, r)."""
     if axes.shape[1] == 1:
         return 1 / np.maximum(1 - np.vecdot(axes, axes)[..., None], _UNSEEN)
-    sizes, turn = np.linalg.eigh(np.eye(axes.shape[1]) - axes @ axes.mT)
-    return (turn / np.maximum(sizes, _UNSEEN)[:, None]) @ turn.mT
+    return np.linalg.inv((1 + _UNSEEN) * np.eye(axes.shape[1]) - axes @ axes.mT)
 
 
 def _broad_delta(lam: np.ndarray, deltas: np.ndarray, count: int) -> float:

@@ -18,7 +18,7 @@ from contreg.validation.pilot import Pilot, Verdict
 
 FEWEST_ROWS = 8
 _CORE = 0.75  # the share of the rows that the start rests on
-_CONCENTRATIONS, _ROUNDS = 2, 7
+_CONCENTRATIONS, _ROUNDS = 3, 7  # at most
 _ERRORS = (3.0, 5.0)  # robust standard deviations at which a weight starts to fall, and reaches 0
 _DISTANCES = (1.0, 1.5)  # the same, in units of their limit
 _EXCUSED = 3  # times the usual error
@@ -34,12 +34,12 @@ class Reweighting:
 
     learn: Learner
     weights: np.ndarray  # (n,) the user's
-    units: np.ndarray | None  # (n,) codes of the rows that belong together
+    groups: np.ndarray | None  # (n,) codes
 
     def __call__(self, rows: np.ndarray, Y: np.ndarray) -> Lesson:
         lesson, weights, rows = self.learn(rows, Y), self.weights.copy(), np.unique(rows)
         if len(rows) >= FEWEST_ROWS:
-            units = None if self.units is None else _small_sets(self.units[rows])
+            units = None if self.groups is None else self.groups[rows]
             weights[rows] *= _trust(lesson.take(rows), Y[rows], weights[rows], units)
         return replace(lesson, weights=weights)
 
@@ -53,19 +53,24 @@ def _trust(
     Y = Y - lesson.X[:, list(lesson.projection.offsets)].sum(axis=1, keepdims=True)
     Y -= np.median(Y, axis=0)
     Y /= outset.spreads(Y)
-    pilot = Pilot(F, scores, Y, weights / np.median(weights), units)
+    oddness = outset.oddness(scores)
+    if units is None:  # a wrong row's copy would vouch for it
+        units = np.unique(Y[:, 0] + 1j * oddness.round(8), return_inverse=True)[1]
+    pilot = Pilot(F, scores, Y, weights / np.median(weights), _small_sets(units))
 
-    trusted = _core(np.maximum(outset.oddness(scores) / 2, np.abs(Y).max(axis=1) / 3))
+    trusted, concentrates = _core(np.maximum(oddness / 2, np.abs(Y).max(axis=1) / 3)), True
     for step in range(_ROUNDS):
         verdict = pilot.judge(trusted)
         errors, distances = _standardised(verdict), _over_their_limit(verdict.distances)
         trust = _taper(errors, *_ERRORS) * _taper(distances, *_DISTANCES)
-        if step < _CONCENTRATIONS:
+        # Among many rows a few always waver at the limit, and make no difference.
+        few = len(Y) // 150
+        concentrates &= step < _CONCENTRATIONS and np.sum(trust[trusted] < 1) > few
+        if concentrates:
             trusted = _core(np.maximum(errors / _ERRORS[0], distances))
             continue
-        # Among many rows a few always waver at the limit, and make no difference.
         changes, trusted = np.count_nonzero(trusted != (trust > 0.5)), trust > 0.5
-        if changes <= len(Y) // 500:
+        if changes <= few:
             break
     return np.where(trust < _LEAST, 0.0, trust)
 
