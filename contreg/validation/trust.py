@@ -65,7 +65,9 @@ def _trust(
         trust = _taper(errors, *_ERRORS) * _taper(distances, *_DISTANCES)
         # Among many rows a few always waver at the limit, and make no difference.
         few = len(Y) // 150
-        concentrates &= step < _CONCENTRATIONS and np.sum(trust[trusted] < 1) > few
+        # Where some responses are wrong, others may be hiding in the first core.
+        doubts = errors > _ERRORS[0] if step == 0 else trust[trusted] < 1
+        concentrates &= step < _CONCENTRATIONS and np.count_nonzero(doubts) > few
         if concentrates:
             trusted = _core(np.maximum(errors / _ERRORS[0], distances))
             continue
