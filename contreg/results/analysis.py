@@ -12,14 +12,17 @@ from contreg.core.fit import Fit
 from contreg.core.problem import Problem
 from contreg.formula import Design, ModelFrame
 from contreg.formula.narrowing import narrowed
+from contreg.inference.alarm import Alarm
 from contreg.inference.anchor import Anchor, make_anchor
 from contreg.inference.band import Band, calibrated_band, make_band, typical_variance
+from contreg.inference.check import Check
 from contreg.inference.crossfits import CrossFits
-from contreg.inference.heldout import winners_luck
+from contreg.inference.heldout import optimism, winners_luck
 from contreg.inference.hypotheses import FittedSpace
 from contreg.inference.identified import Standardised
 from contreg.inference.linearised import Linearised
 from contreg.inference.variability import around
+from contreg.results.inspection import Inspection, alarm_of, inspect
 from contreg.results.labels import Labelled, by_response
 from contreg.results.origin import Origin
 from contreg.results.predictor import Equation, Targets, terms_of
@@ -112,13 +115,31 @@ class Analysis:
         if self.screening is None:
             return make_band(self.linear)
         # Least squares on selected predictors has none of its textbook properties.
-        band, press = calibrated_band(self.tuning), self.screening.press
-        luck = 1.0 if press is None else winners_luck(press, self.study.seed)
-        return replace(band, sigma=band.sigma * np.sqrt(luck))
+        band = calibrated_band(self.tuning)
+        return replace(band, sigma=band.sigma * np.sqrt(self._luck_of_selection))
+
+    @property
+    def _luck_of_selection(self) -> float:
+        press = None if self.screening is None else self.screening.press
+        return 1.0 if press is None else winners_luck(press, self.study.seed)
 
     @cached_property
     def anchor(self) -> Anchor | None:
         return make_anchor(self.linear) if self.screening is None else None
+
+    @cached_property
+    def inspection(self) -> Inspection:
+        errors = self.tuning.surface.errors(*self.tuning.choice)
+        luck = optimism(self.tuning) * self._luck_of_selection
+        return inspect(self.study, self.design, self.study.splits.rows, errors, luck)
+
+    @property
+    def check(self) -> Check:
+        return self.inspection.check
+
+    @cached_property
+    def alarm(self) -> Alarm:
+        return alarm_of(self.problem)
 
     @property
     def typical_weight(self) -> float:

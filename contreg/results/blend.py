@@ -17,12 +17,15 @@ from contreg.core.splits import Splits
 from contreg.core.threads import in_threads
 from contreg.formula import Design, ModelFrame
 from contreg.formula.syntax import sides
+from contreg.inference.alarm import Alarm
 from contreg.inference.band import Band, make_band, typical_variance
+from contreg.inference.check import Check
 from contreg.inference.heldout import optimism
 from contreg.inference.linearised import Linearised
 from contreg.options import Options
 from contreg.progress import track
 from contreg.results.analysis import Analysis
+from contreg.results.inspection import Inspection, inspect
 from contreg.results.labels import ratio
 from contreg.results.origin import Origin
 from contreg.results.predictor import AVERAGE, Equation, Targets
@@ -158,6 +161,18 @@ class Blend:
 
         wide = {name: padded(getattr(band, name)) for name in ("basis", "parts", "x_scale", "axes")}
         return replace(band, sigma=sigma, **wide)  # type: ignore[arg-type]
+
+    @cached_property
+    def inspection(self) -> Inspection:
+        return inspect(self.study, self.frame.design, self.outer.splits.rows, self.outer.errors)
+
+    @property
+    def check(self) -> Check:
+        return self.inspection.check
+
+    @property
+    def alarm(self) -> Alarm:
+        return self.reference.alarm
 
     @property
     def typical_weight(self) -> float:

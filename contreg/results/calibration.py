@@ -12,9 +12,10 @@ import pandas as pd
 from contreg.results import reselection, saved
 from contreg.results.blend import Blend, OuterErrors
 from contreg.results.labels import Labelled, by_response, per_response
-from contreg.results.model import Model
 from contreg.results.reselection import NestedCV
 from contreg.results.result import Result
+from contreg.results.saved import Deployable
+from contreg.results.stored import Stored
 from contreg.schemes import scheme_for
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ CalibrationKind = Literal[
 ]
 
 
-class Calibration(Model):
+class Calibration(Deployable):
     """An average of many fits. It is read-only, and its error is worked out on first use."""
 
     blend: Blend
@@ -199,11 +200,10 @@ class Calibration(Model):
         ----------
         path : str or path
         intervals : bool
-            Whether to keep what the intervals need, which takes the nested validation.
+            Whether to keep what the intervals and `diagnostics` need, which takes the nested
+            validation.
         """
-        blend = self.blend
-        band = blend.band if intervals else None
-        saved.write(path, saved.Stored(blend.design, blend.equation, band))
+        saved.write(path, Stored.of(self.blend, intervals, check=intervals))
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}; {len(self.blend.ensemble.members)} members>"

@@ -9,13 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contreg.formula.table import read
 from contreg.inference.collinearity import conditioning
 from contreg.inference.influence import distances, influence
 from contreg.results.analysis import Analysis
-from contreg.results.arguments import check_share
 from contreg.results.labels import ratio
-from contreg.results.prediction import targets_of, weights_of
+from contreg.results.verdicts import Examined, for_each_response
 
 _SHOWN = 8  # terms of a dependency, and variance inflation factors
 
@@ -117,25 +115,20 @@ def collinearity(analysis: Analysis, threshold: float) -> Collinearity:
     )
 
 
-def of_rows(analysis: Analysis, new: Any, level: float) -> pd.DataFrame:
-    check_share("level", level, 0.95)
-    fit, design, equation = analysis.fit, analysis.design, analysis.equation
-    if new is None:
-        converted, index, residuals, known = None, analysis.frame.index, fit.residuals, True
-        weights = analysis.problem.rows.weights
-    else:
-        rows = targets_of(analysis, new)
-        converted, index = analysis.problem.units.convert(rows.centred), rows.index
-        weights = weights_of(analysis, rows, None)
-        known = None not in map(read(new).find, design.left.columns)
-        observed = design.response(new) if known else np.nan
-        residuals = observed - equation.y_mean - rows.centred @ equation.slopes
-    found = influence(analysis.linear, residuals, weights, converted)
+def of_rows(analysis: Analysis, rows: Examined, level: float) -> dict[str, Any]:
+    """The figures that need the fit's own factors, or its Jacobian."""
+    fit, converted, residuals = analysis.fit, None, rows.residuals
+    if rows.targets.data is not None:
+        converted = analysis.problem.units.convert(rows.targets.centred)
+    if residuals is None:
+        residuals = np.full((len(rows.weights), analysis.problem.q), np.nan)
+    found = influence(analysis.linear, residuals, rows.weights, converted)
     Z = None if converted is None else converted[0]
     table = {"leverage": found.leverage} | vars(distances(fit, level, Z))
-    if known:
-        figures = {"resid": residuals, "studentized": found.studentized, "cooks_d": found.cooks_d}
-        for figure, values in figures.items():
-            for response, column in zip(design.responses, values.T, strict=True):
-                table[figure if len(design.responses) == 1 else f"{figure}[{response}]"] = column
-    return pd.DataFrame(table, index)
+    if rows.held_out is None:
+        return table
+    # A fit that interpolates leaves no residuals to measure the noise by.
+    held_out = ratio(rows.held_out * np.sqrt(rows.weights)[:, None], analysis.check.sigma)
+    studentized = np.where(np.isnan(analysis.linear.sigma), held_out, found.studentized)
+    figures = {"studentized": studentized, "cooks_d": found.cooks_d}
+    return table | for_each_response(figures, analysis.design.responses)

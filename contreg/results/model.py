@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from contreg.results import contributions, prediction
+from contreg.results import contributions, evaluation, prediction, verdicts
 from contreg.results.arguments import check_choice, level_of
 from contreg.results.labels import Labelled, ReadOnly, by_factor, by_response
 from contreg.results.prediction import Interval, IntervalMethod
 from contreg.results.predictor import AVERAGE, Predictor, terms_of
 
 PredictionType = Literal["response", "terms"]
+M = TypeVar("M", bound="Model")
 
 
 class Model(ReadOnly):
@@ -23,6 +24,18 @@ class Model(ReadOnly):
 
     def __init__(self, predictor: Predictor) -> None:
         self.__dict__.update(_predictor=predictor)
+
+    @classmethod
+    def _of(cls: type[M], predictor: Any) -> M:
+        """The object for a record: of this class, or of a subclass that claims the record."""
+        for kind in cls.__subclasses__():
+            if kind._claims(predictor):
+                return kind._of(predictor)
+        return cls(predictor)
+
+    @staticmethod
+    def _claims(predictor: Any) -> bool:
+        return False
 
     @property
     def formula(self) -> str:
@@ -70,6 +83,9 @@ class Model(ReadOnly):
         weights: Any = None,
     ) -> Labelled:
         """Predict each row of `new`, with an interval if one is asked for.
+
+        One warning names any rows that lie grossly outside the training data, as after a mistake
+        in units. `diagnostics` is the finer test.
 
         Parameters
         ----------
@@ -135,11 +151,53 @@ class Model(ReadOnly):
         Returns
         -------
         Series, or a DataFrame with a column for each response
-            ``rmsep``; ``bias``, the mean of predicted minus observed; ``slope``, of predicted on
-            observed; ``r2``, one minus the squared errors over the test set's own variation;
-            ``rpd``, the observed standard deviation over the RMSEP; and ``nobs``, the rows used.
+            ``rmsep``; ``bias``, the mean of predicted minus observed, and ``sep``, the standard
+            deviation of that; ``slope`` and ``intercept``, of predicted on observed; ``r2``, one
+            minus the squared errors over the test set's own variation; ``rpd`` and ``rpiq``, the
+            observed standard deviation and interquartile range over the RMSEP; and ``nobs``, the
+            rows used. ``bias_pvalue`` is from the t test of no bias, and ``slope_pvalue`` from
+            that of slope 1 for observed on predicted, which is the slope that `adjust` corrects.
         """
-        return prediction.evaluate(self._predictor, test)
+        return evaluation.evaluate(self._predictor, test)
+
+    def diagnostics(self, new: Any = None, level: float = 0.95) -> pd.DataFrame:
+        """Which rows the model should not be trusted on, and why.
+
+        Parameters
+        ----------
+        new : DataFrame, optional
+            Rows with or without their responses, weighted as in `predict`. By default those of the
+            fit, each judged as if it were held out.
+        level : float
+            The share of ordinary rows that should pass.
+
+        Returns
+        -------
+        DataFrame
+            ``outlier`` and its ``reason``. ``score_distance`` is the distance along the principal
+            axes of the standardised predictors and ``orthogonal_distance`` that away from them,
+            with ``score_limit`` and ``orthogonal_limit``. Known responses add ``resid``, the
+            residual ``held_out`` and its ``held_out_limit``; for several, like ``resid[name]``.
+
+            A single fit with its training rows adds ``leverage``, the pull of a row's response on
+            its own fitted value; ``t2`` and ``q``, the squared distances within and from the space
+            of its own factors, with their limits; and ``studentized`` (internally) and ``cooks_d``.
+
+        Examples
+        --------
+        >>> from contreg import datasets, pls
+        >>> gasoline = datasets.load("gasoline")
+        >>> fit = pls("octane ~ .", gasoline[:40], ncomp=3)
+        >>> spiked = gasoline[40:41].assign(nm1200=lambda rows: rows["nm1200"] + 0.2)
+        >>> fit.diagnostics(spiked.drop(columns="octane"))["reason"].item()
+        'unfamiliar pattern'
+        """
+        rows = verdicts.examine(self._predictor, new)
+        return verdicts.verdicts(self._predictor, rows, level).assign(**self._figures(rows, level))
+
+    def _figures(self, rows: verdicts.Examined, level: float) -> dict[str, Any]:
+        """The columns that this kind of model adds to `diagnostics`."""
+        return {}
 
     def __repr__(self) -> str:
         equation = self._predictor.equation

@@ -1,9 +1,9 @@
-"""Predictions with their intervals, and their errors on a test set."""
+"""Predictions with their intervals, and the warning about rows that lie grossly outside."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,19 @@ from contreg.formula import values_of
 from contreg.formula.columns import aligned
 from contreg.inference.variability import around
 from contreg.results.arguments import check_choice
-from contreg.results.labels import Labelled, by_response, in_columns, ratio
+from contreg.results.labels import Labelled, by_response, in_columns
 from contreg.results.predictor import Predictor, Targets
+from contreg.studies import warn
 
 Interval = Literal["prediction", "confidence"]
 IntervalMethod = Literal["calibrated", "linear", "jackknife+", "cv+"]
+_NAMED = 5  # rows, in the warning
+
+
+class Predicted(NamedTuple):
+    values: np.ndarray  # (m, q)
+    index: pd.Index
+    gross: np.ndarray  # (m,) whether the alarm rings
 
 
 def targets_of(predictor: Predictor, new: Any) -> Targets:
@@ -28,22 +36,54 @@ def targets_of(predictor: Predictor, new: Any) -> Targets:
     return Targets(new, X, index, None)
 
 
-def _values(predictor: Predictor, targets: Targets) -> np.ndarray:
+def values_at(predictor: Predictor, targets: Targets) -> np.ndarray:
+    """(m, q)"""
     return targets.centred @ predictor.equation.slopes + predictor.equation.y_mean
 
 
-def _predictions(predictor: Predictor, new: Any) -> tuple[np.ndarray, pd.Index]:
-    """(m, q) and the rows' index, in bounded memory."""
+def predictions(predictor: Predictor, new: Any) -> Predicted:
+    """Without a warning, and without holding the predictors of all new rows."""
     if new is None:
         targets = predictor.own_rows()
-        return _values(predictor, targets), targets.index
-    equation = predictor.equation
-    values, index = predictor.design.times(new, equation.x_mean, equation.slopes)
-    return values + equation.y_mean, index
+        return Predicted(values_at(predictor, targets), targets.index, _gross(predictor, targets))
+    equation, alarm = predictor.equation, predictor.alarm
+    width, q = equation.slopes.shape
+    # A calibration has more columns than the formula's own, which are all that the alarm watches.
+    probes = np.empty((0, 0)) if alarm is None else alarm.probes
+    both = np.zeros((width, q + probes.shape[1]))
+    both[:, :q], both[: len(probes), q:] = equation.slopes, probes
+    values, index = predictor.design.times(new, equation.x_mean, both)
+    gross = np.zeros(len(index), bool)
+    if alarm is not None:
+        gross = alarm.rings(values[:, q:], equation.x_mean[: len(probes)])
+    return Predicted(values[:, :q] + equation.y_mean, index, gross)
+
+
+def _gross(predictor: Predictor, targets: Targets) -> np.ndarray:
+    if targets.data is None or (alarm := predictor.alarm) is None:
+        return np.zeros(len(targets.index), bool)
+    p = len(alarm.probes)
+    return alarm.rings(targets.centred[:, :p] @ alarm.probes, predictor.equation.x_mean[:p])
+
+
+def warn_of(gross: np.ndarray, index: pd.Index) -> None:
+    """Give one warning for all the rows of a mask, if there are any."""
+    if not gross.any():
+        return
+    rows = np.flatnonzero(gross)
+    names = ", ".join(f"{name!s:.40}" for name in index[rows[:_NAMED]])
+    note = (
+        f"Far outside the training data: {len(rows):,} of {len(index):,} rows "
+        f"({names}{', ...' if len(rows) > _NAMED else ''}). Do not trust their predictions. "
+        "Check their units and columns, and see diagnostics(new)."
+    )
+    warn([note])
 
 
 def predict(predictor: Predictor, new: Any) -> Labelled:
-    return by_response(*_predictions(predictor, new), predictor.design.responses)
+    values, index, gross = predictions(predictor, new)
+    warn_of(gross, index)
+    return by_response(values, index, predictor.design.responses)
 
 
 def predict_with_interval(
@@ -52,12 +92,13 @@ def predict_with_interval(
     check_choice("interval", interval, Interval)
     check_choice("method", method, IntervalMethod)
     targets = targets_of(predictor, new)
-    fit, weights = _values(predictor, targets), weights_of(predictor, targets, weights)
+    fit, weights = values_at(predictor, targets), weights_of(predictor, targets, weights)
     targets = replace(targets, weights=weights if interval == "prediction" else None)
     if method == "calibrated":
         lower, upper = _calibrated_limits(predictor, targets, fit, level)
     else:
         lower, upper = predictor.limits(targets, fit, level, method)
+    warn_of(_gross(predictor, targets), targets.index)
     tables = {"fit": fit, "lower": lower, "upper": upper}
     return in_columns(tables, targets.index, predictor.design.responses)
 
@@ -95,25 +136,3 @@ def weights_of(predictor: Predictor, targets: Targets, given: Any) -> np.ndarray
             "Give one for all rows, a column's name, or a Series or array with one for each."
         )
     return np.broadcast_to(values.astype(float), len(targets.index))
-
-
-def evaluate(predictor: Predictor, test: Any) -> Labelled:
-    observed = predictor.design.response(test)
-    predicted = _predictions(predictor, test)[0]
-    complete = ~np.isnan(observed + predicted).any(axis=1)
-    if not complete.any():
-        raise ValueError("The test set has no row with all predictors and responses present.")
-    observed, predicted, n = observed[complete], predicted[complete], int(complete.sum())
-    errors, deviations = predicted - observed, observed - observed.mean(axis=0)
-    msep, variance = np.mean(errors**2, axis=0), np.mean(deviations**2, axis=0)
-    covariance = np.mean(deviations * (predicted - predicted.mean(axis=0)), axis=0)
-    figures = {
-        "rmsep": np.sqrt(msep),
-        "bias": errors.mean(axis=0),
-        "slope": ratio(covariance, variance),
-        "r2": 1 - ratio(msep, variance),
-        "rpd": np.sqrt(ratio(variance * n, msep * (n - 1))),
-        "nobs": np.full(len(msep), n),
-    }
-    values = np.array(list(figures.values()))
-    return by_response(values, pd.Index(list(figures)), predictor.design.responses)

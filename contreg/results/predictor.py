@@ -9,8 +9,11 @@ import numpy as np
 import pandas as pd
 
 from contreg.formula import Design
+from contreg.inference.alarm import Alarm
 from contreg.inference.anchor import Anchor
 from contreg.inference.band import Band
+from contreg.inference.check import Check
+from contreg.results.inspection import Inspection
 
 AVERAGE = "Average of ridge fits"  # the title of an equation that has no place and no factors
 
@@ -52,6 +55,16 @@ class Predictor(Protocol):
 
     @property
     def anchor(self) -> Anchor | None: ...
+
+    @property
+    def check(self) -> Check: ...
+
+    @property
+    def alarm(self) -> Alarm | None: ...
+
+    @property
+    def inspection(self) -> Inspection:
+        """What the check finds in the rows of the fit."""
 
     @property
     def typical_weight(self) -> float:

@@ -24,12 +24,14 @@ from contreg.results.analysis import RESAMPLES, Analysis
 from contreg.results.arguments import level_of
 from contreg.results.diagnostics import Collinearity
 from contreg.results.labels import Labelled, by_factor, by_response, in_columns, per_response, ratio
-from contreg.results.model import Model
 from contreg.results.reselection import NestedCV, PermutationTest
+from contreg.results.saved import Deployable
 from contreg.results.significance import WaldMethod
+from contreg.results.stored import Stored
 from contreg.results.trace import Trace, make_trace
 from contreg.results.uncertainty import ErrorMethod, ErrorSource, LimitMethod
 from contreg.results.validation import CrossValidation
+from contreg.results.verdicts import Examined
 from contreg.validation.request import Counts, Grid
 
 if TYPE_CHECKING:
@@ -46,7 +48,7 @@ Kind = Literal[
 ]  # fmt: skip
 
 
-class Result(Model):
+class Result(Deployable):
     """A fitted model. It is read-only, and whatever is costly is computed on first use."""
 
     analysis: Analysis
@@ -166,7 +168,7 @@ class Result(Model):
         'log(y) ~ x1 + x2'
         """
         scope = capture(changes.get("env"), 1)
-        return Result(fitting.update(self.analysis, formula, data, changes, scope))
+        return Result._of(fitting.update(self.analysis, formula, data, changes, scope))
 
     def at(
         self,
@@ -195,7 +197,7 @@ class Result(Model):
         [85.402, 1.272, 0.282, -0.132, -0.383]
         """
         settings = {"gamma": gamma, "delta": delta, "eta": eta, **setting}
-        return Result(self.analysis.retuned(self.analysis.tuning.at(settings, ncomp)))
+        return Result._of(self.analysis.retuned(self.analysis.tuning.at(settings, ncomp)))
 
     def trace(self, along: str | None = None) -> Trace:
         """The slopes along gamma or delta, with this number of factors. For ridge, its trace.
@@ -569,34 +571,8 @@ class Result(Model):
         """
         return diagnostics.collinearity(self.analysis, threshold)
 
-    def diagnostics(self, new: Any = None, level: float = 0.95) -> pd.DataFrame:
-        """How unusual and how influential each row is.
-
-        Parameters
-        ----------
-        new : DataFrame, optional
-            Other rows than those of the fit, with or without their responses. They are weighted
-            as in `predict`.
-        level : float
-            The share of ordinary rows that should lie under each limit.
-
-        Returns
-        -------
-        DataFrame
-            ``leverage``, the pull of a row's response on its own fitted value; ``t2``, Hotelling's
-            distance within the space of the factors, and ``q``, the squared distance from that
-            space, with ``t2_limit`` and ``q_limit``. Where the responses are known, also
-            ``resid``, ``studentized`` (internally) and ``cooks_d``, which for several responses
-            are named like ``resid[name]``.
-
-        Examples
-        --------
-        >>> from contreg import datasets, pls
-        >>> table = pls("octane ~ .", datasets.load("gasoline"), ncomp=3).diagnostics(level=0.99)
-        >>> table.query("t2 > t2_limit").index.tolist()
-        [14]
-        """
-        return diagnostics.of_rows(self.analysis, new, level)
+    def _figures(self, rows: Examined, level: float) -> dict[str, Any]:
+        return diagnostics.of_rows(self.analysis, rows, level)
 
     # Showing and saving
 
@@ -722,8 +698,7 @@ class Result(Model):
         ----------
         path : str or path
         intervals : bool
-            Whether to keep what the default intervals need, which may take a cross-validation.
+            Whether to keep what the default intervals and `diagnostics` need, which takes a
+            cross-validation.
         """
-        analysis = self.analysis
-        kept = (analysis.band, analysis.anchor) if intervals else (None, None)
-        saved.write(path, saved.Stored(analysis.design, analysis.equation, *kept))
+        saved.write(path, Stored.of(self.analysis, intervals, check=intervals))

@@ -9,26 +9,38 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from contreg.calibration.expansion import ExpandedDesign, Expansion
-from contreg.formula import Design, dump_design, load_design
+from contreg.formula import dump_design, load_design
+from contreg.inference.alarm import Alarm
 from contreg.inference.anchor import Anchor
 from contreg.inference.band import Band
+from contreg.inference.check import Check
+from contreg.results.adjustment import adjusted
 from contreg.results.archive import DAMAGE, Archive, write_archive
 from contreg.results.model import Model
-from contreg.results.predictor import Equation, Targets
+from contreg.results.predictor import Equation
 from contreg.results.saved_expansion import dump_expansion, load_expansion
+from contreg.results.stored import Stored
 from contreg.studies import warn
 
 _FORMAT, _VERSION = "contreg model", 2
-_RECORDS: dict[str, Any] = {"equation": Equation, "band": Band, "anchor": Anchor}
-# The lengths of each array's axes: p predictors, q responses, and t = p + 1 terms. The record
-# itself sets the others, which are at most 2t; g is 1 or q.
+# Each record's class, and its field in `Stored`. All but the equation are optional.
+_RECORDS: dict[str, tuple[Any, str]] = {
+    "equation": (Equation, "equation"),
+    "band": (Band, "kept_band"),
+    "anchor": (Anchor, "anchor"),
+    "check": (Check, "kept_check"),
+    "alarm": (Alarm, "alarm"),
+}
+# The lengths of each array's axes: p predictors, of which f are the formula's own, q responses,
+# t = p + 1 terms, and d = 2 distances. The record itself sets the others: k and u are at most 2t,
+# and g is 1 or q.
 _SHAPES = {
     "equation": {"x_mean": "p", "y_mean": "q", "slopes": "pq", "directions": "kp"},
     "band": {
@@ -40,6 +52,19 @@ _SHAPES = {
         "sigma": "q",
     },
     "anchor": {"shift": "pq", "effects": "gkt", "sigma": "q"},
+    "check": {
+        "low": "f",
+        "high": "f",
+        "x_scale": "f",
+        "axes": "kf",
+        "spreads": "k",
+        "middles": "d",
+        "widths": "d",
+        "rarities": "j",
+        "cutoffs": "j",
+        "sigma": "q",
+    },
+    "alarm": {"probes": "fa", "centre": "a", "reach": "a"},
 }
 # Version 1 had no unshrunk terms, gave new rows weight 1, and allowed for no bias in the mean.
 _BAND_OF_VERSION_1 = {"typical": "1.0", "bias": "0.0", "doubt": "0.0"}
@@ -50,40 +75,42 @@ _HOLDS_ROWS = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Stored:
-    """What a file holds. It is a `Predictor`."""
+class Deployable(Model):
+    """A model that can be carried to another instrument."""
 
-    design: Design
-    equation: Equation
-    kept_band: Band | None = None
-    anchor: Anchor | None = None
+    def adjust(self, new: Any, *, slope: bool = False) -> SavedModel:
+        """Correct the predictions for another instrument, from a few samples measured on it.
 
-    @property
-    def band(self) -> Band:
-        if self.kept_band is None:
-            raise ValueError(
-                "This model was saved with intervals=False, so it has no record of its errors. "
-                "Save it again from the fit, with intervals=True."
-            )
-        return self.kept_band
+        Parameters
+        ----------
+        new : DataFrame
+            Predictors and reference values, with one row for each sample.
+        slope : bool
+            Whether to correct the slope as well as the bias. That takes more samples, which
+            should span the range of the response.
 
-    @property
-    def typical_weight(self) -> float:
-        return 1.0 if self.kept_band is None else 1 / self.kept_band.typical
+        Returns
+        -------
+        SavedModel
+            For the other instrument alone. Its intervals come from its errors on `new`, and so are
+            wide if those are few. Its `diagnostics` takes rows like `new` to be ordinary.
 
-    def own_rows(self) -> NoReturn:
-        raise ValueError("A loaded model holds no training rows. Give the rows: predict(new).")
+        Examples
+        --------
+        >>> from contreg import datasets, pls
+        >>> gasoline = datasets.load("gasoline")
+        >>> fit = pls("octane ~ .", gasoline[:40], ncomp=3)
+        >>> other = gasoline[40:].assign(octane=gasoline["octane"] + 2)
+        >>> print(round(fit.evaluate(other)["bias"]))
+        -2
+        >>> print(round(fit.adjust(other[:8]).evaluate(other[8:])["bias"]))
+        0
+        """
+        return SavedModel._of(adjusted(self._predictor, new, slope))
 
-    def limits(self, targets: Targets, fit: np.ndarray, level: float, method: str) -> NoReturn:
-        raise ValueError(
-            f"method={method!r} needs the training rows, which a saved model does not hold. "
-            "Use the default method, or the fit itself."
-        )
 
-
-class SavedModel(Model):
-    """A model from `contreg.load`. It has `params`, `predict`, `transform` and `evaluate`."""
+class SavedModel(Deployable):
+    """A model without its training rows, from `contreg.load` or from `adjust`."""
 
     _predictor: Stored
 
@@ -102,8 +129,8 @@ def write(path: str | os.PathLike[str], model: Stored) -> None:
         document["expansion"], arrays = dump_expansion(design.expansion)
         design = design.plain
     document["design"] = dump_design(design)
-    for name, record in zip(_RECORDS, (model.equation, model.kept_band, model.anchor), strict=True):
-        if record is not None:
+    for name, (_, field) in _RECORDS.items():
+        if (record := getattr(model, field)) is not None:
             values = dict(vars(record))
             arrays |= {f"{name}/{key}": values.pop(key) for key in _SHAPES[name]}
             # As text, since JSON has no infinity and no NaN.
@@ -123,7 +150,7 @@ def load(path: str | os.PathLike[str], env: Mapping[str, Any] | None = None) -> 
     Returns
     -------
     SavedModel
-        It predicts as the fit did, with the default intervals.
+        It predicts as the fit did, with the default intervals, and has its `diagnostics`.
 
     Examples
     --------
@@ -158,7 +185,7 @@ def load(path: str | os.PathLike[str], env: Mapping[str, Any] | None = None) -> 
     design = load_design(document["design"], env, version)
     if expansion is not None:
         design = ExpandedDesign.of(design, expansion)
-    return SavedModel(Stored(design, *records))
+    return SavedModel._of(Stored(design, **records))
 
 
 def _version(document: Any) -> int:
@@ -177,26 +204,25 @@ def _read_expansion(archive: Archive, document: dict[str, Any]) -> Expansion | N
 
 def _read_records(
     archive: Archive, document: dict[str, Any], expansion: Expansion | None
-) -> list[Any]:
-    """The equation, the band and the anchor. The last two may be None."""
-    p, q = (len(document["design"][side]) for side in ("predictors", "responses"))
-    p = p if expansion is None else expansion.width
-    records: list[Any] = []
-    for name, record in _RECORDS.items():
+) -> dict[str, Any]:
+    """Those that the file has, by their fields in `Stored`."""
+    own, q = (len(document["design"][side]) for side in ("predictors", "responses"))
+    p = own if expansion is None else expansion.width
+    records = {}
+    for name, (record, place) in _RECORDS.items():
         if name != "equation" and name not in document:
-            records.append(None)
             continue
         scalars, values = document[name], dict[str, Any]()
         if name == "band" and document["version"] == 1:
             scalars = scalars | _BAND_OF_VERSION_1
             values = dict.fromkeys(["basis", "parts"], np.empty((0, p)))
-        sizes = {"p": p, "q": q, "t": p + 1}
+        sizes = {"p": p, "q": q, "t": p + 1, "f": own, "d": 2}
         for field in fields(record):
             if field.name not in _SHAPES[name]:
                 values[field.name] = _scalar(field.name, str(field.type), scalars[field.name])
             elif field.name not in values:
                 values[field.name] = _array(archive, name, field.name, sizes)
-        records.append(record(**values))
+        records[place] = record(**values)
     return records
 
 
@@ -230,6 +256,8 @@ def _array(archive: Archive, record: str, name: str, sizes: dict[str, int]) -> n
     array = archive.array(member)
     if not np.isfinite(array).all():
         raise ValueError(f"{name} is not finite")
-    if name in ("x_scale", "along", "sigma") and np.any(array < 0):
+    if name in ("x_scale", "along", "sigma", "reach") and np.any(array < 0):
         raise ValueError(f"{name} is negative")
+    if name in ("spreads", "widths") and np.any(array <= 0):
+        raise ValueError(f"{name} is not positive")
     return array

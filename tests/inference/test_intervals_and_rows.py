@@ -19,6 +19,7 @@ def widths(fit, new=None, **options):
     return table[:, 2::3] - table[:, 1::3]
 
 
+@pytest.mark.filterwarnings("ignore:Far outside")
 @pytest.mark.parametrize("name", METHODS)
 @pytest.mark.parametrize("data", ["hald", "gasoline", "oliveoil"])
 def test_intervals_are_finite_and_widen_away_from_the_data(name, data):
@@ -61,7 +62,7 @@ def test_the_unit_of_the_weights_changes_nothing(p):
     one, other = (cr(*data, gamma=0.5, ncomp=2, weights=w * unit) for unit in (1, 1e-3))
     assert_allclose(widths(one), widths(other))
     assert_allclose(one.bse, other.bse, rtol=1e-5)
-    assert_allclose(one.diagnostics(), other.diagnostics(), rtol=1e-4)
+    pd.testing.assert_frame_equal(one.diagnostics(), other.diagnostics(), rtol=1e-4)
 
 
 @pytest.mark.parametrize("method", ["calibrated", "linear", "jackknife+", "cv+"])
@@ -102,7 +103,7 @@ def test_t2_and_q_equal_those_of_principal_components():
     assert_allclose(table["t2_limit"].iloc[[0, -1]], limits)
     assert_allclose(table["resid"][50:], new["octane"] - fit.predict(new))
     without = fit.diagnostics(new.drop(columns="octane"))
-    assert list(without) == ["leverage", "t2", "t2_limit", "q", "q_limit"]
+    assert list(without)[6:] == ["leverage", "t2", "t2_limit", "q", "q_limit"]
 
 
 def test_ordinary_rows_pass_the_limits_at_their_level():
