@@ -414,7 +414,8 @@ def test_a_wild_cell_does_not_spoil_leaving_its_row_out(name, wild):
     formula, data = framed(X, X[:, :5].sum(axis=1))
     data.loc[0, data.columns.drop("y")[0]] = wild
     method = partial(designs.METHODS[name], formula, ncomp=1 if name == "ols" else 3)
-    expected = method(data[1:]).predict(data[:1])[0]
+    with pytest.warns(UserWarning, match="Far outside"):
+        expected = method(data[1:]).predict(data[:1])[0]
     assert method(data, cv="loo").cv.predictions[0] == pytest.approx(expected, rel=1e-6)
 
 

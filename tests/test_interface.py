@@ -124,7 +124,8 @@ def test_evaluate():
     slope = np.polyfit(test.octane, fit.predict(test), 1)[0]
     r2, rpd = 1 - rmsep**2 / test.octane.var(ddof=0), test.octane.std() / rmsep
     with_a_gap = pd.concat([test, test[:1].assign(octane=np.nan)])
-    np.testing.assert_allclose(fit.evaluate(with_a_gap), [rmsep, errors.mean(), slope, r2, rpd, 10])
+    figures = fit.evaluate(with_a_gap)[:6]
+    np.testing.assert_allclose(figures, [rmsep, errors.mean(), slope, r2, rpd, 10])
 
 
 @pytest.mark.parametrize("method", [cr, cpr, ridge, lsrr])

@@ -229,9 +229,10 @@ class Design:
         if layout.is_plain and len(table) * layout.width > _PIECE:
             product, constant = table.times(table.locate(layout.columns), slopes), mean @ slopes
             # Gaps and infinities need the usual checks, and large means would cancel digits.
-            if product is not None and np.isfinite(product.sum()):
+            if product is not None and np.isfinite(product).all():
                 product -= constant
-                if np.all(np.abs(mean) @ np.abs(slopes) <= 1e4 * np.ptp(product[:1000], axis=0)):
+                keeps_digits = np.abs(mean) @ np.abs(slopes) <= 1e4 * np.ptp(product[:1000], axis=0)
+                if keeps_digits[: len(self.responses)].all():  # further columns may be rough
                     return product, table.index
         parts = []
         for piece in table.pieces(max(_PIECE // layout.width, 1)):
