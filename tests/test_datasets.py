@@ -34,7 +34,9 @@ def test_the_frame_is_exactly_the_file(name):
     frame = datasets.load(name)
     assert list(frame.columns) == header
     for column, cells in zip(header, zip(*rows, strict=True), strict=True):
-        parse = {"sample": str, "subset": str, "cultivar": str, "train": "True".__eq__}.get(column, float)
+        parse = {"sample": str, "subset": str, "cultivar": str, "train": "True".__eq__}.get(
+            column, float
+        )
         assert frame[column].tolist() == [parse(cell) for cell in cells]
 
 

@@ -100,6 +100,15 @@ class Layout:
         """Whether the matrix is only numeric columns of the data, as they stand."""
         return self.products is None and all(isinstance(s.node, Columns) for s in self.sources)
 
+    @property
+    def classes(self) -> tuple[Level, ...] | None:
+        """On the left side, the classes that the columns indicate. None for numbers."""
+        return self.sources[0].levels
+
+    def for_steps(self, Y: np.ndarray) -> np.ndarray:
+        """The responses as a learned step is shown them. scikit-learn's expect classes as codes."""
+        return Y if self.classes is None else Y.argmax(axis=1)[:, None]
+
     def build(self, table: Table, values: Sequence[Any] | None = None) -> np.ndarray:
         """Make a fresh matrix from complete rows. `values` has what is already computed."""
         check_size(len(table), self.width)
@@ -184,6 +193,12 @@ class Design:
 
     def __repr__(self) -> str:
         return f"<Design {self.formula!r}: {len(self.predictors):,} predictors>"
+
+    @cached_property
+    def classes(self) -> pd.Index | None:
+        """If the response is a class, the label of each of its indicator columns."""
+        labels = self.left.classes
+        return None if labels is None else pd.Index(labels, name=self.left.sources[0].label)
 
     @cached_property
     def terms(self) -> list[ModelTerm]:

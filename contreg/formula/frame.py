@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from contreg.formula.ambiguities import notes_on
+from contreg.formula.classes import check_model, notes_on_classes
 from contreg.formula.columns import aligned
 from contreg.formula.design import Design
 from contreg.formula.learning import Sample
 from contreg.formula.names import Resolver, not_too_deep
-from contreg.formula.recipe import Recipe, recipe_of
+from contreg.formula.recipe import Built, Recipe, recipe_of
 from contreg.formula.rows import checked_weights, complete_rows, group_codes, in_subset, rule_of
 from contreg.formula.scope import Environment
 from contreg.formula.table import Table, read
@@ -80,7 +81,8 @@ class ModelFrame:
             raise ValueError("No term of this formula learns from the data, so X stays as it is.")
         train = np.asarray(train)
         weights = np.ones(len(train)) if self.weights is None else self.weights[train]
-        built = self._recipe.build(Sample(train, weights, self.Y if Y is None else Y))
+        shown = self.design.left.for_steps(self.Y if Y is None else Y)
+        built = self._recipe.build(Sample(train, weights, shown))
         return built.matrix, replace(self.design, predictors=built.names, right=built.layout)
 
     def align(self, values: Any, what: str) -> np.ndarray:
@@ -160,12 +162,13 @@ def model_frame(
     codes = None if groups is None else group_codes(groups, table)
 
     left = recipe_of(parsed.left, parsed, table).build(Sample(slice(None), w))
+    class_notes = _checked_classes(left, parsed)
     recipe = recipe_of(parsed.right, parsed, table)
-    right = recipe.build(Sample(slice(None), w, left.matrix))
+    right = recipe.build(Sample(slice(None), w, left.layout.for_steps(left.matrix)))
     design = Design(
         formula,
         right.names,
-        left.names,
+        left.names if left.layout.classes is None else pd.Index([*map(str, left.layout.classes)]),
         parsed.intercept,
         right.layout,
         left.layout,
@@ -193,10 +196,24 @@ def model_frame(
         weights=None if weights is None else w,
         groups=codes,
         design=design,
-        notes=(*resolver.notes.values(), *notes_on(parsed, eligible, table, right.factors)),
+        notes=(
+            *resolver.notes.values(),
+            *notes_on(parsed, eligible, table, left.factors | right.factors),
+            *class_notes,
+        ),
         _others=table.snapshot(np.flatnonzero(~in_matrix[: resolver.width]), index),
         _recipe=for_folds,
     )
+
+
+def _checked_classes(left: Built, formula: Formula) -> list[str]:
+    """If the response is a class, check the formula, and return any warnings about the labels."""
+    for factor in left.factors.values():
+        if factor.levels is not None:
+            offsets = bool(formula.right.marks.offsets)
+            check_model(factor.label, len(formula.left.terms), formula.intercept, offsets)
+            return list(notes_on_classes(factor.label, factor.levels, left.matrix.sum(axis=0)))
+    return []
 
 
 def _distinct_columns(table: Table) -> Table:

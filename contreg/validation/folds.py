@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, Protocol, get_args, runtime_checkable
 
 import numpy as np
@@ -11,6 +12,7 @@ from contreg.core.splits import Splits
 
 Kind = Literal["random", "consecutive", "interleaved", "stratified"]
 _LEAVE_ONE_OUT_UP_TO = 200
+_MANY_UNITS = 100  # in a fold, with which dealing them in turn is even enough
 
 
 @runtime_checkable
@@ -47,6 +49,28 @@ class Folds:
             labels[np.argsort(y, kind="stable")] = rng.permuted(runs, axis=1).ravel()[:count]
         return labels
 
+    def deal_classes(self, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A fold for each of the units, which have these numbers (units, q) of rows in each class.
+
+        Every fold gets as nearly the same share of each class as whole units allow.
+        """
+        order, labels = rng.permutation(len(counts)), np.empty(len(counts), np.intp)
+        sizes = counts.sum(axis=1)
+        if sizes.max() == 1 or len(counts) > _MANY_UNITS * self.k:
+            order = order[np.lexsort((sizes[order], counts.argmax(axis=1)[order]))]
+            labels[order] = np.arange(len(counts)) % self.k
+            return labels
+        # The largest go first, each to the fold that has least of its classes, or else of all.
+        shares, filled = (
+            counts / np.maximum(counts.sum(axis=0), 1),
+            np.zeros((self.k, counts.shape[1])),
+        )
+        wants = shares + 1e-6 * shares.sum(axis=1, keepdims=True)
+        for unit in order[np.argsort(-sizes[order], kind="stable")].tolist():
+            labels[unit] = fold = (filled @ wants[unit]).argmin()
+            filled[fold] += shares[unit]
+        return labels
+
 
 def folds(k: int = 10, kind: Kind = "random", repeats: int = 1) -> Folds:
     """Describe k-fold cross-validation, for the `cv` keyword.
@@ -57,7 +81,8 @@ def folds(k: int = 10, kind: Kind = "random", repeats: int = 1) -> Folds:
         The number of folds.
     kind : {"random", "consecutive", "interleaved", "stratified"}
         Consecutive folds are blocks of rows. Interleaved ones take every k-th row. Stratified
-        ones are random, and each spans the range of the first response.
+        ones are random, and each spans the range of the first response, or has its share of
+        each class.
     repeats : int
         How often to deal random or stratified folds anew. The errors are averaged.
 
@@ -106,7 +131,8 @@ def make_splits(
 ) -> tuple[Splits, str]:
     """The splits of the rows whose first response is y, and their description.
 
-    `noun` is what to call the sets of rows that `groups` keeps together.
+    For classes, y holds their integer codes. `noun` is what to call the sets of rows that `groups`
+    keeps together.
     """
     if isinstance(scheme, str | Folds):
         return _deal(scheme, y, groups, seed, "rows" if groups is None else noun)
@@ -148,6 +174,9 @@ def _deal(
     count = int(units.max()) + 1
     if count < 2:
         raise ValueError(f"Cross-validation needs at least 2 {noun}, and there is only one.")
+    # Without one row, a training set's classes are out of balance, and always against that row.
+    if scheme == "auto" and y.dtype.kind == "i":
+        scheme = Folds(min(count, 10), "stratified")
     if scheme == "auto" and len(y) > _LEAVE_ONE_OUT_UP_TO and count > 10:
         scheme = Folds(10)
     if isinstance(scheme, str):
@@ -159,8 +188,15 @@ def _deal(
             f"cv={scheme.k} is too many folds for {count} {noun}. "
             f"Use cv={count} or fewer, or cv='loo'."
         )
-    rng, means = np.random.default_rng(seed), np.bincount(units, y) / np.bincount(units)
-    labels = np.array([scheme.deal(means, rng)[units] for _ in range(scheme.repeats)])
+    if scheme.kind == "stratified" and y.dtype.kind == "i":
+        q = int(y.max()) + 1
+        deal = partial(
+            scheme.deal_classes, np.bincount(units * q + y, minlength=count * q).reshape(count, q)
+        )
+    else:
+        deal = partial(scheme.deal, np.bincount(units, y) / np.bincount(units))
+    rng = np.random.default_rng(seed)
+    labels = np.array([deal(rng)[units] for _ in range(scheme.repeats)])
     text = str(scheme) if groups is None else f"{scheme} of {count} {noun}"
     return Splits.from_labels(labels), text
 

@@ -36,10 +36,26 @@ class Study:
     same_folds_as: Study | None = None
     selects: bool = False  # whether each training set is to select its own predictors or rows
     loss: Loss = SQUARED_ERROR
+    classifies: bool = False  # whether the responses are the indicators of classes
 
     @property
     def problem(self) -> Problem:
         return self.trainer.problem
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """(n,) each row's class, if the study `classifies`."""
+        return self.problem.observed.argmax(axis=1)
+
+    @cached_property
+    def class_totals(self) -> np.ndarray:
+        """(F, q) the weight of each class in each training set."""
+        splits, weights, q = self.splits, self.problem.rows.weights, self.problem.q
+        if splits.trains is not None:
+            return np.array([np.bincount(self.codes[t], weights[t], q) for t in splits.trains])
+        places = splits.owners * q + self.codes[splits.rows]
+        tested = np.bincount(places, weights[splits.rows], len(splits) * q).reshape(-1, q)
+        return np.bincount(self.codes, weights, q) - tested
 
     @cached_property
     def repeats(self) -> np.ndarray | None:
@@ -89,12 +105,17 @@ class Study:
 
     def _split(self, scheme: Scheme) -> tuple[Splits, str]:
         noun = "distinct rows" if self.keeps_repeats_together else "groups"
-        return make_splits(scheme, self.problem.observed[:, 0], self.units, self.seed, noun)
+        y = self.codes if self.classifies else self.problem.observed[:, 0]
+        return make_splits(scheme, y, self.units, self.seed, noun)
 
     def _out_of_reach(self, splits: Splits) -> np.ndarray:
         if not self.problem.units.projection.unshrunk:
             return np.zeros(len(splits.rows), bool)
         return out_of_reach(self.problem.rows, splits, self.units)
+
+    def random_folds(self, k: int) -> Folds:
+        """What a plain number of folds means here."""
+        return Folds(k, "stratified" if self.classifies else "random")
 
     def leave_out(self, most: int) -> Splits:
         """Leave out each unit in turn or, if there are more than `most`, that many random parts."""
@@ -107,7 +128,7 @@ class Study:
         # Without one row, a selection hardly changes. Its luck would be shared by all the folds,
         # and it would look steadier than it is.
         if self.selects and self.is_automatic and self.unit_count > 10:
-            return self.split(Folds(10))
+            return self.split(self.random_folds(10))
         return self.split(self.scheme)
 
     @property
@@ -135,7 +156,9 @@ class Study:
     @cached_property
     def job(self) -> Job:
         """The folds' job. It asks for coefficients where those are fewer than the predictions."""
-        job = Job(self.trainer, self.splits, predicts=True, remembers=True)
+        job = Job(
+            self.trainer, self.splits, predicts=True, remembers=True, scatters=self.classifies
+        )
         return replace(job, predicts=False) if job.coefficients_are_fewer else job
 
     def refit(self, method: Method, ncomp: int) -> Iterator[Block]:

@@ -113,7 +113,7 @@ def test_columns_that_cannot_be_under_the_dot(data, values, message):
 def test_unusable_data(data):
     for formula, other, message in [
         ("y ~ .", data.set_axis(["y", 9, "9", "b"], axis=1), "duplicate column names: '9'"),
-        ("g ~ x", data, "response 'g' must be numeric"),
+        ("cbind(g, y) ~ x", data, "response 'g' names classes, so it must stand alone"),
         ("y ~ x", data[:0], "No rows are left: the data is empty"),
         ("y ~ snv(.)", data, "'g' must hold numbers"),
         ("y ~ log(g)", data, r"log\(g\).*'g' must hold numbers"),

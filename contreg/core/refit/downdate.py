@@ -89,7 +89,17 @@ class RidgeLeverages(Shortcut):
             # The same rule gives the zero-factor model's errors, from which ridge is one step.
             base_errors = every_row.Y[rows] / (1 - every_row.base_leverages[rows, None])
             steps = base_errors[:, None] - errors
-            yield job.block(self.name, batch, steps[:, :, None], min(1, spectrum.rank))
+            gains = partial(self._gains, batch, lost, residuals, slack)
+            yield job.block(self.name, batch, steps[:, :, None], min(1, spectrum.rank), gains)
+
+    def _gains(
+        self, folds: np.ndarray, lost: np.ndarray, residuals: np.ndarray, slack: np.ndarray
+    ) -> np.ndarray:
+        """A row takes the square of its residual, over its slack, out of Y'W(Y - fitted)."""
+        rows, y = self.job.problem.rows, self.job.problem.rough_spectrum.y
+        of_all_rows = (rows.Y.T * rows.weights) @ rows.Y - ((1 - lost)[:, None] * y) @ y.T
+        own = residuals[..., None] * (residuals / slack[..., None])[:, :, None]
+        return (self.job.y_scatters[folds, None] - of_all_rows + own)[:, :, None]
 
 
 class Downdate(Reduction):

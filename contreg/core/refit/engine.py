@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from contreg.core.method import Batch, Method
+from contreg.core.method import Batch, Method, Path
 from contreg.core.refit import routes
 from contreg.core.refit.downdate import Downdate
 from contreg.core.refit.job import Block, Job, Reduced, accumulate, chunks
@@ -64,6 +64,7 @@ def _memory_for_a_fold(job: Job, method: Method, ncomp: int) -> int:
     scores, results = fits * r // 4, (fits * problem.q + r) * outputs
     # The search for a joint factor scans a matrix with a row for each response and constraint.
     searched = min(problem.q, r) * (problem.q > 1 and not method.is_pls)
+    results += fits * problem.q**2 * job.scatters
     return scores + results + len(method.values) * (10 * searched**2 + min(problem.q, r) * r)
 
 
@@ -100,7 +101,17 @@ def _fit(job: Job, method: Method, ncomp: int, folds: np.ndarray, parts: list[Re
     else:
         values = accumulate(np.stack(steps))
         values += np.stack([part.base for part in parts])[:, None, None]
-    return Block(folds, values, max(ranks), frozenset(part.route for part in parts))
+    unexplained = None
+    if job.scatters:
+        unexplained = np.array([part.scatter for part in parts])[:, None, None]
+        unexplained = unexplained - accumulate(_gains(path, y * units[..., None]))
+    return Block(folds, values, max(ranks), frozenset(part.route for part in parts), unexplained)
+
+
+def _gains(path: Path, y: np.ndarray) -> np.ndarray:
+    """(B, G, K, q, q) what each factor adds to the products of the fit with y (B, q, r)."""
+    products = path.vectors.reshape(len(y), -1, y.shape[2]) @ y.mT
+    return products.reshape(*path.vectors.shape[:-1], y.shape[1]) * path.loadings[..., None]
 
 
 def _negligible(y: np.ndarray, ranks: list[int]) -> np.ndarray:

@@ -33,6 +33,12 @@ class Block:
     values: np.ndarray
     rank: int  # some training set has at least this rank
     routes: frozenset[str]  # the names of those that made it
+    # (B, G, K + 1, q, q) each training set's Y'W(Y - fitted), if the job asks for it
+    unexplained: np.ndarray | None = None
+
+    @property
+    def size(self) -> int:
+        return self.values.size + (0 if self.unexplained is None else self.unexplained.size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +52,7 @@ class Reduced:
     base: np.ndarray  # (q, m) the outputs of the zero-factor model
     apply: Map  # from fitted values (..., r) to what they add to the outputs (..., m)
     route: str
+    scatter: np.ndarray | None = None  # (q, q) the responses' Y'WY, if the job asks for it
 
 
 class _Memo(dict[int, Reduced]):
@@ -63,6 +70,7 @@ class Job:
     splits: Splits
     predicts: bool  # whether predictions of the test rows are wanted, or coefficients
     remembers: bool = False  # whether the decompositions are kept for the next method
+    scatters: bool = False  # whether `Block.unexplained` is wanted
     memo: _Memo = field(default_factory=_Memo, repr=False)
 
     @property
@@ -88,6 +96,11 @@ class Job:
     @cached_property
     def totals(self) -> Totals:
         return Totals.of(self.problem.rows, self.splits)
+
+    @cached_property
+    def y_scatters(self) -> np.ndarray:
+        """(F, q, q) the Y'WY of each derivable training set, after its own projection."""
+        return self.totals.y_scatters(self.problem.rows, self.splits)
 
     @cached_property
     def derivable(self) -> np.ndarray:
@@ -123,8 +136,9 @@ class Job:
             base = base @ problem.rows.Q[self.splits.test(fold)].T
         else:
             base = np.hstack([np.zeros((problem.q, problem.p)), base])
-        squares = totals.y_squares[fold]
-        return Reduced(lam, y, squares, float(totals.divisor[fold]), base, apply, route)
+        squares, divisor = totals.y_squares[fold], float(totals.divisor[fold])
+        scatter = self.y_scatters[fold] if self.scatters else None
+        return Reduced(lam, y, squares, divisor, base, apply, route, scatter)
 
     def outputs(
         self,
@@ -150,8 +164,18 @@ class Job:
 
         return coefficients
 
-    def block(self, route: str, folds: np.ndarray, steps: np.ndarray, rank: int) -> Block:
-        """Finish derived training sets from what each factor adds, laid out as `Block.values`."""
+    def block(
+        self,
+        route: str,
+        folds: np.ndarray,
+        steps: np.ndarray,
+        rank: int,
+        gains: Callable[[], np.ndarray],
+    ) -> Block:
+        """Finish derived training sets from what each factor adds, laid out as `Block.values`.
+
+        `gains` gives what each adds to Y'W(fitted), as (B, G, K, q, q).
+        """
         values, parts = accumulate(steps), self.totals.y_parts[folds]
         if self.predicts:
             Q = self.problem.rows.Q[self.splits.rows[self.splits.entries(folds)]]
@@ -159,7 +183,10 @@ class Job:
             values += np.einsum("ef,efq->eq", Q, parts)[:, None, None]
         else:
             values[..., self.problem.p :] += parts.mT[:, None, None]
-        return Block(folds, values, rank, frozenset([route]))
+        unexplained = None
+        if self.scatters:
+            unexplained = self.y_scatters[folds, None, None] - accumulate(gains())
+        return Block(folds, values, rank, frozenset([route]), unexplained)
 
 
 def chunks(folds: np.ndarray, elements: int) -> Iterator[np.ndarray]:

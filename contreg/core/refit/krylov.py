@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -55,7 +56,12 @@ class Krylov(Shortcut):
             else:
                 slopes = np.concatenate([products.lift(directions), on_q], axis=2)
                 steps = loadings[..., None] * slopes[:, :, None]
-            yield job.block(self.name, batch, steps[:, None], self.ncomp)
+            yield job.block(self.name, batch, steps[:, None], self.ncomp, partial(_gains, loadings))
+
+
+def _gains(loadings: np.ndarray) -> np.ndarray:
+    """(B, 1, K, q, q) from the loadings (B, K, q) of unit scores."""
+    return loadings[:, None, :, :, None] * loadings[:, None, :, None]
 
 
 def factors(problem: Problem, ncomp: int, simpls: bool) -> tuple[np.ndarray, np.ndarray] | None:

@@ -47,6 +47,16 @@ class Totals:
         divisor = variance_divisor(sums[:, 0], _lightest(rows.lightest, splits))
         return cls(regular, inverse, push, y_parts, y_squares, divisor)
 
+    def y_scatters(self, rows: Observations, splits: Splits) -> np.ndarray:
+        """(F, q, q) the cross products whose diagonals are `y_squares`."""
+        Y = rows.weigh(rows.Y)
+        if splits.trains is None:
+            parts = (Y[splits.test(fold)] for fold in range(len(splits)))
+            products = Y.T @ Y - np.array([part.T @ part for part in parts])
+        else:
+            products = np.array([Y[train].T @ Y[train] for train in splits.trains])
+        return products - self.y_parts.mT @ np.linalg.solve(self.inverse, self.y_parts)
+
 
 def _training_sums(splits: Splits, columns: np.ndarray) -> np.ndarray:
     """(F, m) the sums of columns (n, m) over each training set."""

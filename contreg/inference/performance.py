@@ -1,0 +1,28 @@
+"""How well probabilities tell the true classes: the figures behind `cv`, `evaluate` and nesting."""
+
+from __future__ import annotations
+
+import numpy as np
+
+
+def brier_scores(probabilities: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """(m,) for the probabilities (m, q) of rows whose classes are `codes`."""
+    errors = probabilities - np.eye(probabilities.shape[1])[codes]
+    return np.vecdot(errors, errors)
+
+
+def confusion(probabilities: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(q, q) the weight of each true class (down) that gets each label (across)."""
+    q = probabilities.shape[1]
+    return np.bincount(codes * q + probabilities.argmax(axis=1), weights, q * q).reshape(q, q)
+
+
+def areas(probabilities: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(q,) the area under the ROC curve of each class against the rest. NaN if either is empty."""
+    found = np.full(probabilities.shape[1], np.nan)
+    for k, column in enumerate(probabilities.T):
+        ranks = np.unique(column, return_inverse=True)[1]
+        own, others = (np.bincount(ranks, weights * side) for side in (codes == k, codes != k))
+        if own.any() and others.any():
+            found[k] = own @ (others.cumsum() - others / 2) / (own.sum() * others.sum())
+    return found
