@@ -8,6 +8,7 @@ from contreg.api import calibrate, cpr, cr, lsrr, ols, pcr, pls, ridge
 from contreg.comparing import compare
 from contreg.report.juxtaposition import side_by_side
 from contreg.results.calibration import Calibration
+from contreg.results.classification import Classification
 from contreg.results.comparison import Comparison
 from contreg.results.result import Result
 from contreg.results.saved import SavedModel, load
@@ -17,6 +18,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Calibration",
+    "Classification",
     "Comparison",
     "Result",
     "SavedModel",

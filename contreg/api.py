@@ -41,7 +41,7 @@ def run(
     """Fit any method. `name` is that of the parameter that has `values`; by default its own."""
     options = Options(**common)
     request = make_request(method, name, values, ncomp, options.select)
-    return Result(analyse(formula, data, options, request))
+    return Result._of(analyse(formula, data, options, request))
 
 
 @takes_common()

@@ -68,7 +68,7 @@ def compare(
         every_note += notes
         for method, request in requests.items():
             origin = Origin.of(frame.design.formula, data, options, request, search)
-            fit = Result.of(carry_out(frame, study, origin, notes))
+            fit = Result._of(carry_out(frame, study, origin, notes))
             fits[(name, method) if isinstance(formula, Mapping) else method] = fit
     warn(every_note)
     return Comparison(fits)

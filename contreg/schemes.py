@@ -17,15 +17,18 @@ def scheme_for(cv: Any, frame: ModelFrame) -> Scheme:
     """Interpret `cv` for the rows of a model frame."""
     kept = np.zeros(len(frame.source_index), bool)
     kept[frame.rows] = True
-    return scheme_of(cv, lambda labels: frame.align(labels, "cv"), kept)
+    classifies = frame.design.classes is not None
+    return scheme_of(cv, lambda labels: frame.align(labels, "cv"), kept, classifies)
 
 
-def scheme_of(cv: Any, align: Callable[[Any], np.ndarray], kept: np.ndarray) -> Scheme:
+def scheme_of(
+    cv: Any, align: Callable[[Any], np.ndarray], kept: np.ndarray, classifies: bool = False
+) -> Scheme:
     """`kept` marks the caller's rows that are in the fit, and `align` picks their fold labels."""
     if isinstance(cv, str) and cv.lower() in ("auto", "loo"):
         return "auto" if cv.lower() == "auto" else "loo"
     if isinstance(cv, int | np.integer) and not isinstance(cv, bool) and cv >= 2:
-        return folds(int(cv))
+        return folds(int(cv), "stratified" if classifies else "random")
     if isinstance(cv, Splitter) and hasattr(cv, "test_fold"):
         # scikit-learn's PredefinedSplit is a label for each row, with -1 for never tested.
         labels = align(cv.test_fold)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -21,6 +21,7 @@ from contreg.inference.nested import ignores_order
 from contreg.options import Options
 from contreg.schemes import scheme_for
 from contreg.validation.folds import Scheme
+from contreg.validation.priors import for_classes
 from contreg.validation.repeats import count_replicates
 from contreg.validation.request import UNSET, Request, make_request
 from contreg.validation.study import Study
@@ -54,10 +55,17 @@ def study_for(
         weights, given = _robust_weights(frame, learn), learn.weights
     problem = prepare(frame.X, frame.Y, weights, projection_of(design), scaling)
     trainer = Trainer(problem, learn, design.predictors.tolist() if learn else (), given)
-    return study_of(trainer, scheme, frame.groups, options, request, same_folds_as)
+    return study_of(
+        trainer, scheme, frame.groups, options, request, same_folds_as, design.left.classes
+    )
 
 
 def _reweighting(frame: ModelFrame, learn: Learner) -> Reweighting:
+    if frame.design.classes is not None:
+        raise ValueError(
+            "robust=True judges a row by the size of its error, which a class does not have. "
+            "Leave it out, and find odd rows with diagnostics()."
+        )
     if len(frame.X) < FEWEST_ROWS:
         raise ValueError(
             f"robust=True needs at least {FEWEST_ROWS} rows to tell the odd from the ordinary, and "
@@ -88,9 +96,12 @@ def study_of(
     options: Options,
     request: Request,
     same_folds_as: Study | None = None,
+    classes: Sequence[Any] | None = None,
 ) -> Study:
+    """`classes` has the labels, if the responses are their indicators."""
     seed, selects = int(options.seed), options.keep is not None or options.robust
     study = Study(trainer, scheme, groups, seed, options.progress, same_folds_as, selects)
+    study = for_classes(study, classes, options.priors, request)
     if not isinstance(scheme, str):
         _ = study.splits  # a mistake in cv is reported now, even if nothing is searched
     return study.for_a_search() if request.cross_validates else study
@@ -175,7 +186,7 @@ def notes_on(frame: ModelFrame, study: Study, request: Request) -> tuple[str, ..
 
 
 def _replicate_scans(design: Design, study: Study) -> int:
-    if study.groups is not None or not ignores_order(study.scheme):
+    if study.classifies or study.groups is not None or not ignores_order(study.scheme):
         return 0
     problem = study.problem
     # Replicates share their response, and that alone rules out most data at little cost.

@@ -10,6 +10,7 @@ import pandas as pd
 from contreg.formula import diagnosis
 from contreg.formula.algebra import Term
 from contreg.formula.categories import levels_of
+from contreg.formula.classes import check_labels, classes_of
 from contreg.formula.coding import Factor, lay_out
 from contreg.formula.design import Layout
 from contreg.formula.learning import Learned, Sample, learn, learning
@@ -56,8 +57,9 @@ class Recipe:
         empty = [f for f, factor in factors.items() if factor.learned.values.size == 0]
         if not self.first_time:
             factors |= {f: _as_zeros(factors[f]) for f in empty}
+        intercept = self.intercept and not self.is_response  # every class gets a column
         layout, names, learned = lay_out(
-            self.terms, self.intercept, self.marks, factors, self.headings, len(self.table)
+            self.terms, intercept, self.marks, factors, self.headings, len(self.table)
         )
         if not names and empty:
             raise ValueError(
@@ -94,12 +96,14 @@ class Recipe:
                     raise ValueError(fault)
                 contrast, levels = operand.coding or (None, None)
                 return Factor(label, learned, levels_of(values, levels), contrast)
-        if isinstance(operand.node, Column):
-            values = self.table.all_rows().column(self.table.position[label])
-        remedy = diagnosis.text_fault(values) or (
-            "It holds text or categories; for two classes, write it as I(y == 'yes')."
+        if operand.coding is None:
+            whole = values
+            if isinstance(operand.node, Column):
+                whole = self.table.all_rows().column(self.table.position[label])
+            check_labels(label, values, whole)
+        return Factor(
+            label, learned, classes_of(label, values, operand.coding and operand.coding[1])
         )
-        raise ValueError(f"The response {label!r} must be numeric. {remedy}")
 
 
 def _as_zeros(factor: Factor) -> Factor:

@@ -141,8 +141,8 @@ def complete_rows(
                 continue
             sample = Sample(slice(None), weights[kept])
             if side is right:
-                responses = recipe_of(left, formula, view).build(sample).matrix
-                sample = sample._replace(responses=responses)
+                built = recipe_of(left, formula, view).build(sample)
+                sample = sample._replace(responses=built.layout.for_steps(built.matrix))
             node = operand_of(label, node).node
             with learning(label, view):
                 lost = missing_results(node, learn(node, view, sample).values, view)

@@ -27,9 +27,7 @@ class Nested:
 
     errors: np.ndarray  # (E, q) observed minus predicted, for each entry of the outer splits
     baseline: np.ndarray  # (E, q) the same for the zero-factor models
-    values: np.ndarray  # (F,) of the parameter that was searched
-    ncomps: np.ndarray  # (F,)
-    counts: np.ndarray  # (F,) of the predictors that were shrunk
+    choices: list[tuple[float, int, int]]  # see `choices_of`
 
 
 def ignores_order(scheme: Scheme) -> bool:
@@ -59,15 +57,18 @@ def searches(
 def nested(tuning: Tuning, outer: Splits, screening: Screening | None = None) -> Nested:
     """Choose and fit within each outer training set."""
     Y = (tuning.study if screening is None else screening.sieve.source).trainer.shared[1]
-    errors, baseline, values, ncomps, counts = [], [], [], [], []
+    errors, baseline, choices = [], [], []
     for inner, training, test in searches(tuning, outer, screening):
         errors.append(Y[test] - training.predict(inner.fit.slopes, test))
         baseline.append(Y[test] - training.predict(0 * inner.fit.slopes, test))
-        values.append(inner.labels[inner.choice[0]])
-        ncomps.append(inner.choice[1])
-        counts.append(inner.problem.p - len(inner.problem.units.projection.aside))
-    choices = np.array(values), np.array(ncomps), np.array(counts)
-    return Nested(np.vstack(errors), np.vstack(baseline), *choices)
+        choices.append(choices_of(inner))
+    return Nested(np.vstack(errors), np.vstack(baseline), choices)
+
+
+def choices_of(tuning: Tuning) -> tuple[float, int, int]:
+    """The parameter's value, and the numbers of factors and of predictors that were shrunk."""
+    (row, ncomp), problem = tuning.choice, tuning.problem
+    return tuning.labels[row], ncomp, problem.p - len(problem.units.projection.aside)
 
 
 def _study_of(study: Study, trainer: Trainer, rows: np.ndarray) -> Study:

@@ -197,6 +197,11 @@ def blend(formula: str | Mapping[str, str], data: Any, options: Options, nonline
         designs = {str(name): options.frame(text, data).design for name, text in formula.items()}
         formula = _joined(designs)
     frame, request = options.frame(formula, data), make_request(Ridge(UNSET), None, None, 1, "min")
+    if frame.design.classes is not None:
+        raise ValueError(
+            "calibrate() weighs its fits by their squared errors, which a class does not have. "
+            "Use cr(), or compare() with a dict of formulas to choose a pretreatment."
+        )
     own_views = _own_views(designs, frame.design) if designs else None
     X = frame.X.copy()  # the study takes over the frame's own
     study = study_for(frame, options, request)

@@ -24,7 +24,7 @@ class Classification(Classifying, Result):
     """A fitted model of classes. Its factors are those of the regression on their indicators."""
 
     @staticmethod
-    def _suits(analysis: Analysis) -> bool:
+    def _claims(analysis: Analysis) -> bool:
         return analysis.study.classifies
 
     @cached_property

@@ -46,19 +46,11 @@ class NestedCV:
     description: str
 
     def __repr__(self) -> str:
-        ranges = []
-        for name, values in self.choices.items():
-            if values.dtype.kind not in "iuf":  # the commonest of some labels
-                tally = values.value_counts()
-                ranges.append(f"{name} {tally.index[0]!r} in {tally.iloc[0]} of {len(values)}")
-                continue
-            upper = f" to {values.max():.4g}" if values.nunique() > 1 else ""
-            ranges.append(f"{name} {values.min():.4g}{upper}")
         return (
             f"Nested cross-validation: {self.description}\n"
             f"RMSEP   {self.rmsep:.4g} ({self.cv_rmsep:.4g} by the errors that made the choice)\n"
             f"Q²      {self.q2:.4g}\n"
-            f"Chosen  {', '.join(ranges)}"
+            f"Chosen  {in_words(self.choices)}"
         )
 
 
@@ -69,7 +61,8 @@ class PermutationTest:
     Attributes
     ----------
     statistic : float
-        The chosen model's cross-validated Q², pooled over the responses.
+        The chosen model's cross-validated Q², pooled over the responses. For classes, the share
+        of the Brier score that the factors remove.
     null : Series
         The same for each shuffle of the responses.
     pvalue : float
@@ -90,18 +83,35 @@ class PermutationTest:
         )
 
 
+def in_words(choices: pd.DataFrame) -> str:
+    ranges = []
+    for name, values in choices.items():
+        if values.dtype.kind not in "iuf":  # the commonest of some labels
+            tally = values.value_counts()
+            ranges.append(f"{name} {tally.index[0]!r} in {tally.iloc[0]} of {len(values)}")
+            continue
+        upper = f" to {values.max():.4g}" if values.nunique() > 1 else ""
+        ranges.append(f"{name} {values.min():.4g}{upper}")
+    return ", ".join(ranges)
+
+
+def outer_folds(analysis: Analysis, cv: Any) -> tuple[Splits, str]:
+    study = analysis.study
+    if cv is None and not nested.ignores_order(study.scheme):
+        return study.splits, study.description
+    return study.split(scheme_for(min(10, study.unit_count) if cv is None else cv, analysis.frame))
+
+
+def choice_table(analysis: Analysis, chosen: list[tuple[float, int, int]]) -> pd.DataFrame:
+    parameter = analysis.tuning.request.parameter
+    table = pd.DataFrame(chosen, columns=[parameter.name, "ncomp", "keep"]).rename_axis("fold")
+    return table.loc[:, [parameter.numeric, True, analysis.screening is not None]]
+
+
 def nested_cv(analysis: Analysis, cv: Any) -> NestedCV:
-    tuning, study = analysis.tuning, analysis.study
-    outer, description = study.splits, study.description
-    if cv is not None or nested.ignores_order(study.scheme):
-        cv = min(10, study.unit_count) if cv is None else cv
-        outer, description = study.split(scheme_for(cv, analysis.frame))
+    tuning, (outer, description) = analysis.tuning, outer_folds(analysis, cv)
     found = nested.nested(tuning, outer, analysis.screening)
-    choices, parameter = pd.DataFrame({"ncomp": found.ncomps}), tuning.request.parameter
-    if parameter.numeric:
-        choices.insert(0, parameter.name, found.values)
-    if analysis.screening is not None:
-        choices["keep"] = found.counts
+    choices = choice_table(analysis, found.choices)
     hopeful = tuning.surface.pooled[tuning.choice]
     return labelled(analysis, outer, description, found.errors, found.baseline, hopeful, choices)
 

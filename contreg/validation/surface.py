@@ -155,7 +155,7 @@ def cross_validate(study: Study, method: Method, ncomp: int) -> Surface:
     rank = size = 0
     for block in study.refit(method, ncomp):
         press += _press(study.job, block).sum(axis=0)
-        rank, size = max(rank, block.rank), size + block.values.size
+        rank, size = max(rank, block.rank), size + block.size
         kept = [*kept, block] if size <= _KEPT else []
     msep = press / problem.rows.weights[study.splits.rows].sum()
     return Surface(study, method, ncomp, msep, rank, kept or None)

@@ -61,7 +61,8 @@ class Tuning:
         problem = self.problem
         if not problem.max_rank and problem.units.projection.aside:
             return 0
-        return max(min(problem.q, problem.rough_spectrum.rank), 1) if problem.q > 1 else 1
+        free = problem.q - 1 if self.study.classifies else problem.q  # indicators add up to 1
+        return max(min(free, problem.rough_spectrum.rank), 1) if free > 1 else 1
 
     @cached_property
     def _validated(self) -> tuple[Surface, np.ndarray]:
