@@ -67,7 +67,7 @@ def _trust(
         few = len(Y) // 150
         # Where some responses are wrong, others may be hiding in the first core.
         doubts = errors > _ERRORS[0] if step == 0 else trust[trusted] < 1
-        concentrates &= step < _CONCENTRATIONS and np.count_nonzero(doubts) > few
+        concentrates &= step < _CONCENTRATIONS and int(doubts.sum()) > few
         if concentrates:
             trusted = _core(np.maximum(errors / _ERRORS[0], distances))
             continue
