@@ -2,7 +2,7 @@
 
     python -m benchmarks.robustness --data FOLDER
 
-docs/routine.md has the method and the results. The timing needs direpack.
+docs/robust.md has the method and the results. The timing needs direpack.
 """
 
 import argparse

@@ -72,9 +72,11 @@ class RidgeSearch:
         lam, vectors = lam[real], vectors[:, real]
         return lam, vectors if is_wide else Z @ (vectors / np.sqrt(lam))
 
-    def errors(self, lam: np.ndarray, U: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def errors(
+        self, lam: np.ndarray, U: np.ndarray, multiples: np.ndarray = MULTIPLES
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The deltas (D,) to try on these axes, with the `msep` and `bound` (D, q) of each."""
-        deltas = MULTIPLES * (lam[-1] if len(lam) else 1.0)
+        deltas = multiples * (lam[-1] if len(lam) else 1.0)
         msep = self._press(U, lam / (lam + deltas[:, None])) / self.mass
         return deltas, msep, msep * (1 + _DOUBT / _residual_dof(lam, deltas, self._dof))[:, None]
 

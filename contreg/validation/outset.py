@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from contreg.core.projection import Basis, Projection
@@ -21,23 +23,31 @@ def robust_terms(
     for an effect that shrinkage would deny it. A table's other columns are freed of their units.
     """
     low, high = X.min(axis=0), X.max(axis=0)
-    free = np.setdiff1d(np.flatnonzero(high > low), projection.aside)
-    suspects = free[np.all((X[:20, free] == low[free]) | (X[:20, free] == high[free]), axis=0)]
+    free = high > low
+    free[projection.aside] = False
+    suspects = np.flatnonzero(free & np.all((X[:20] == low) | (X[:20] == high), axis=0))
     values = X[:, suspects]
     dummies = suspects[np.all((values == low[suspects]) | (values == high[suspects]), axis=0)]
     fixed = list(projection.unshrunk)
     if 4 * len(dummies) <= len(X):
-        fixed, free = fixed + dummies.tolist(), np.setdiff1d(free, dummies)
+        fixed += dummies.tolist()
+        free[dummies] = False
     centred = X[:, fixed] - weights @ X[:, fixed] / weights.sum()
     basis = Basis.of(True, centred, weights, 1e-9 * np.sqrt(weights @ centred**2))
 
     Z = X[:, free]
-    Z -= np.median(_sample(Z), axis=0)
-    if len(Z) > len(free):  # as with scale="auto", wide data and spectra keep their units
+    Z -= quantile(_sample(Z))
+    if len(Z) > Z.shape[1]:  # as with scale="auto", wide data and spectra keep their units
         sizes = spreads(Z)
         channels = find_channels(np.clip(_sample(Z), -3 * sizes, 3 * sizes), sizes)
         Z /= np.where(channels, sizes.max(initial=0, where=channels), sizes)
     return basis.at(centred), Z
+
+
+def quantile(A: np.ndarray, share: float = 0.5) -> np.ndarray:
+    """Of each column. On a few hundred rows NumPy's own takes ten times as long as this."""
+    ordered, place = np.sort(A, axis=0), share * (len(A) - 1)
+    return (ordered[math.floor(place)] + ordered[math.ceil(place)]) / 2
 
 
 def _sample(A: np.ndarray) -> np.ndarray:
@@ -49,7 +59,7 @@ def _sample(A: np.ndarray) -> np.ndarray:
 
 def spreads(centred: np.ndarray) -> np.ndarray:
     """Each column's robust standard deviation; the plain one if it is mostly zero; else 1."""
-    found = np.quantile(np.abs(_sample(centred)), 0.75, axis=0) / _UPPER_QUARTILE
+    found = quantile(np.abs(_sample(centred)), 0.75) / _UPPER_QUARTILE
     sparse = found == 0
     found[sparse] = np.sqrt(np.mean(centred[:, sparse] ** 2, axis=0))
     return np.where(found > 0, found, 1.0)
@@ -72,7 +82,7 @@ def oddness(scores: np.ndarray) -> np.ndarray:
     """(n,) the distance within the leading axes or from them, whichever is the more unusual."""
     count = min(LEADING, len(scores) // 5, scores.shape[1])
     rest, leading = np.hsplit(scores, [scores.shape[1] - count])
-    leading = leading - np.median(_sample(leading), axis=0)
+    leading = leading - quantile(_sample(leading))
     sizes = spreads(leading)
     leading /= np.maximum(sizes, 1e-6 * sizes.max(initial=0))  # an empty axis is all rounding
     within, across = np.vecdot(leading, leading), np.vecdot(rest, rest)
@@ -82,5 +92,5 @@ def oddness(scores: np.ndarray) -> np.ndarray:
 
 def over_the_median(squares: np.ndarray) -> np.ndarray:
     """Distances, given squared, in units of their median. All are 0 if that is."""
-    typical = np.median(squares)
+    typical = quantile(squares)
     return np.sqrt(np.maximum(squares, 0) / typical) if typical > 0 else np.zeros(len(squares))

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from contreg.core.observations import Observations
-from contreg.validation.closed_form import RidgeSearch
-from contreg.validation.outset import LEADING
+from contreg.validation.closed_form import MULTIPLES, RidgeSearch
+from contreg.validation.outset import LEADING, quantile
 
 _UNSEEN = 1e-12  # the share of a term's squares below which the trusted rows lack it
 _UNKNOWN = 1e8  # the variance, over the noise's, of a prediction that rests on such a term
@@ -22,7 +22,7 @@ _UNKNOWN = 1e8  # the variance, over the noise's, of a prediction that rests on 
 class Verdict:
     """How each row looks from the trusted rows outside its own unit."""
 
-    errors: np.ndarray  # (n, q) weighted, allowing for the unshrunk terms; 0 if there is no telling
+    errors: np.ndarray  # (n, q) weighted, allowing for unshrunk terms; NaN if there is no telling
     inflation: np.ndarray  # (n,) the factor by which leverage raises their standard deviation
     distances: np.ndarray  # (n,) of the predictors, squared
 
@@ -45,7 +45,7 @@ class Pilot:
         search = RidgeSearch.of(own, self.units[inside])
         weighted = own.weigh(own.Z)
         lam, U = search.axes(weighted)
-        deltas, _, bounds = search.errors(lam, U)
+        deltas, _, bounds = search.errors(lam, U, MULTIPLES[::3])
         scores = Z @ (weighted.T @ U / np.sqrt(lam))
         squares = scores**2
         rests = np.maximum(np.vecdot(Z, Z) - squares.sum(axis=1), 0)
@@ -68,7 +68,7 @@ class Pilot:
         distances = (variances(broad, nothing, nothing) - 1) / weights
         # Where a row's own level is unknown, so is the centre from which to measure it.
         unknown = of_terms > _UNKNOWN
-        errors[unknown], distances[unknown] = 0.0, np.median(distances)
+        errors[unknown], distances[unknown] = np.nan, quantile(distances)
         return Verdict(errors / np.sqrt(of_terms)[:, None], np.sqrt(total / of_terms), distances)
 
     def _projected(self, trusted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

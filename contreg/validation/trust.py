@@ -14,6 +14,7 @@ import numpy as np
 
 from contreg.core.training import Learner, Lesson
 from contreg.validation import outset
+from contreg.validation.outset import quantile
 from contreg.validation.pilot import Pilot, Verdict
 
 FEWEST_ROWS = 8
@@ -51,17 +52,19 @@ def _trust(
     F, Z = outset.robust_terms(lesson.X, weights, lesson.projection)
     scores = outset.spherical_scores(Z)
     Y = Y - lesson.X[:, list(lesson.projection.offsets)].sum(axis=1, keepdims=True)
-    Y -= np.median(Y, axis=0)
+    Y -= quantile(Y)
     Y /= outset.spreads(Y)
     oddness = outset.oddness(scores)
     if units is None:  # a wrong row's copy would vouch for it
         units = np.unique(Y[:, 0] + 1j * oddness.round(8), return_inverse=True)[1]
-    pilot = Pilot(F, scores, Y, weights / np.median(weights), _small_sets(units))
+    pilot = Pilot(F, scores, Y, weights / quantile(weights), _small_sets(units))
 
     trusted, concentrates = _core(np.maximum(oddness / 2, np.abs(Y).max(axis=1) / 3)), True
     for step in range(_ROUNDS):
         verdict = pilot.judge(trusted)
-        errors, distances = _standardised(verdict), _over_their_limit(verdict.distances)
+        errors = _standardised(verdict)
+        if concentrates:  # odd spectra that were taken back would make each other look ordinary
+            distances = _over_their_limit(verdict.distances)
         trust = _taper(errors, *_ERRORS) * _taper(distances, *_DISTANCES)
         # Among many rows a few always waver at the limit, and make no difference.
         few = len(Y) // 150
@@ -80,32 +83,31 @@ def _trust(
 def _standardised(verdict: Verdict) -> np.ndarray:
     """(n,) each row's largest error in standard deviations. The responses' spreads are 1."""
     sizes, inflation = np.abs(verdict.errors), verdict.inflation[:, None]
-    judged = (sizes / inflation)[sizes.any(axis=1)]
+    judged = (sizes / inflation)[~np.isnan(sizes[:, 0])]
     if not len(judged):
         return np.zeros(len(sizes))
-    ordinary = judged <= 3.5 * _MAD * np.median(judged, axis=0)
+    ordinary = judged <= 3.5 * _MAD * quantile(judged)
     noise = np.maximum(np.sqrt(np.mean(judged**2, axis=0, where=ordinary)), _ROUNDING)
     # A row far out could excuse any error by its leverage, and once trusted would bend the fit.
-    usual = noise * np.median(inflation)
-    return np.max(
-        sizes / np.minimum(noise * inflation, np.clip(1, usual, _EXCUSED * usual)), axis=1
-    )
+    usual = noise * quantile(inflation)
+    allowed = np.minimum(noise * inflation, np.clip(1, usual, _EXCUSED * usual))
+    return np.fmax(sizes / allowed, 0).max(axis=1)
 
 
 def _over_their_limit(squares: np.ndarray) -> np.ndarray:
-    """Distances, given squared, over a limit of 3 to 8 times their median.
+    """Distances, given squared, over a limit of 3 to 6 times their median.
 
     A real table has useful rows at several times the median. In a spectrum that is rarely so,
     which shows in how little the distances vary.
     """
     distances = outset.over_the_median(squares)
-    spread = _MAD * np.median(np.abs(np.log(np.maximum(distances, 1e-3))))
-    return distances / np.clip(np.exp(4 * spread), 3, 8)
+    spread = _MAD * quantile(np.abs(np.log(np.maximum(distances, 1e-3))))
+    return distances / np.clip(np.exp(4 * spread), 3, 6)
 
 
 def _core(oddness: np.ndarray) -> np.ndarray:
     """The mask of the least odd rows."""
-    return oddness <= np.quantile(oddness, _CORE, method="higher") * (1 + 1e-9)
+    return oddness <= quantile(oddness, _CORE) * (1 + 1e-9)
 
 
 def _taper(sizes: np.ndarray, start: float, end: float) -> np.ndarray:
