@@ -56,7 +56,8 @@ def from_files(folder: Path | None) -> dict[str, Problem]:
 
 
 def shipped() -> dict[str, Problem]:
-    formulas = contreg.datasets.listing()["formula"]
+    """Those with a numeric response."""
+    formulas = contreg.datasets.listing()["formula"].drop("wine")
     return {name: (formula, contreg.datasets.load(name)) for name, formula in formulas.items()}
 
 

@@ -2,7 +2,7 @@
 
     python -m benchmarks.robustness --data FOLDER
 
-docs/robust.md has the method and the results. The timing needs direpack.
+docs/benchmarks.md has the method and the results. The timing needs direpack.
 """
 
 import argparse
