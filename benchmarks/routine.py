@@ -17,6 +17,7 @@ from benchmarks.measure import Row, clock, duration, machine, markdown, megabyte
 from benchmarks.problems import Problem
 
 TRAINING, FEW = 56, 12
+SHIPPED = ("gasoline", "hald", "linnerud", "longley", "oliveoil", "prostate", "tecator")
 cr = partial(contreg.cr, progress=False)
 
 
@@ -87,7 +88,8 @@ def references(args: argparse.Namespace) -> list[Row]:
 
 def ordinary_data(args: argparse.Namespace) -> dict[str, Problem]:
     """One response of each file, without the rows that are known to be wrong."""
-    every = problems.shipped() | problems.of_r()
+    shipped = problems.shipped()
+    every = {name: shipped[name] for name in SHIPPED} | problems.of_r()
     for name in problems.FILES if args.data else ():
         every[name] = problems.read(args.data, name)
     if args.data:

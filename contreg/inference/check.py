@@ -26,6 +26,8 @@ _AXES, _FOLDS, _KNOTS = 10, 10, 30
 _ROWS, _CELLS = 2000, 1 << 21  # the most that a check is learned from
 _SUSPECT, _GROSS = 3.0, 4.25  # robust deviations beyond which a row shapes no axis, and no limit
 _NARROWEST = 0.1  # width of the log distances. Far less is seen when all rows are alike by design
+_MOST_OUTLIERS = 0.3  # of the rows
+_LEAST = 1e-4  # limit, in standard deviations. No measurement is finer
 _TAIL = 5  # largest distances, which tell how the limit goes on beyond them
 
 
@@ -44,7 +46,7 @@ class Check(Subspace):
         """(m, 2) of which ordinary rows exceed one or both with probability `alpha` (m,)."""
         cutoff = np.interp(-np.log(alpha), self.rarities, self.cutoffs)
         # A row that equals the training rows' limit but for rounding is within it.
-        return np.exp(self.middles + cutoff[:, None] * self.widths + 1e-9)
+        return np.maximum(np.exp(self.middles + cutoff[:, None] * self.widths + 1e-9), _LEAST)
 
     def error_limits(self, alpha: float, weights: np.ndarray) -> np.ndarray:
         """(m, q) of which ordinary errors at these weights (m,) exceed any with that chance."""
@@ -80,20 +82,31 @@ def make_check(
         codes = np.unique(units, return_inverse=True)[1]
     unit_count = int(codes.max()) + 1
     count = min(_AXES, max((unit_count - 1) // 3, len(X) // 20))
-    folds = np.random.default_rng(0).permutation(unit_count)[codes] % _FOLDS
+    places = np.random.default_rng(0).permutation(unit_count)[codes]
+
+    def held_out(is_used: np.ndarray, folds: int) -> np.ndarray:
+        distances = np.zeros((len(X), 2))
+        for fold in range(min(folds, unit_count)):
+            test = places % folds == fold
+            if (train := is_used & ~test).any():
+                part = fit_subspace(X[train], weights[train], kinds, count)
+                distances[test] = part.distances(X[test])
+        return distances
+
+    # Outliers that shape the axes hide each other. So only the most central rows do at first,
+    # and then all that those do not show to be suspect. The ends of a curved cloud look far out
+    # from its middle too, so only a few are suspect unless a gap sets them apart.
     with blas_for(X.size * _AXES):
         start = resistant_subspace(X, kinds, count).distances(X)
-        is_clean = _excess(start, *_log_scale(start, weights)) <= _SUSPECT
+        excess = _excess(start, *_log_scale(start, weights))
+        is_central = excess <= np.quantile(excess, 1 - _MOST_OUTLIERS, method="higher")
+        excess = _excess_before_gaps(held_out(is_central, _FOLDS // 2), weights)
+        is_clean = excess <= max(_SUSPECT, np.quantile(excess[excess < np.inf], 0.97))
         space = fit_subspace(X[is_clean], weights[is_clean], kinds, count)
-        held = np.zeros((len(X), 2))
-        for fold in np.unique(folds):
-            test = folds == fold
-            if (train := is_clean & ~test).any():
-                part = fit_subspace(X[train], weights[train], kinds, count)
-                held[test] = part.distances(X[test])
-    middles, widths = _log_scale(held, weights)
-    excess = _excess(held, middles, widths)
-    rarities, cutoffs = _quantiles(excess[excess <= _GROSS], weights[excess <= _GROSS])
+        held = held_out(is_clean, _FOLDS)
+    counted = _excess_before_gaps(held, weights) <= _GROSS
+    middles, widths = _log_scale(held[counted], weights[counted])
+    rarities, cutoffs = _quantiles(_excess(held[counted], middles, widths), weights[counted])
     limits = {"middles": middles, "widths": widths, "rarities": rarities, "cutoffs": cutoffs}
     return Check(**vars(space), **limits, sigma=sigma, dof=float(dof)), held
 
@@ -116,6 +129,32 @@ def _log_scale(distances: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, 
 
 def _excess(distances: np.ndarray, middles: np.ndarray, widths: np.ndarray) -> np.ndarray:
     return np.max((log_distances(distances) - middles) / widths, axis=1)
+
+
+def _excess_before_gaps(distances: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(n,) infinite for the rows beyond a gap, which have no part in the scale."""
+    is_near = np.all([logs <= _last_before_a_gap(logs) for logs in log_distances(distances).T], 0)
+    excess = _excess(distances, *_log_scale(distances[is_near], weights[is_near]))
+    return np.where(is_near, excess, np.inf)
+
+
+def _last_before_a_gap(logs: np.ndarray) -> float:
+    """A heavy tail thins out gradually, but a group of outliers stands apart.
+
+    In an exponential tail, i times the step from the i-th largest value to the next has the same
+    exponential law for all i. A gap is a step that is far too long for that, and far out.
+    """
+    falling = np.sort(logs)[::-1][: len(logs) // 2 + 1]
+    steps, ranks = -np.diff(falling), np.arange(1, len(falling))
+    if len(steps) < _TAIL:
+        return np.inf
+    is_gap = (ranks * steps > 10 * np.median(ranks * steps)) & (steps > np.log(1.2))
+    is_gap &= (falling[:-1] > falling[-1] + np.log(2)) & (ranks <= _MOST_OUTLIERS * len(logs))
+    if not is_gap.any():
+        return np.inf
+    # The group inflates the ranks below it, so those are judged anew without it.
+    edge = falling[1 + np.argmax(is_gap * ranks * steps)]
+    return float(min(edge, _last_before_a_gap(logs[logs <= edge])))
 
 
 def _quantiles(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

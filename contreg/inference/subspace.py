@@ -14,7 +14,7 @@ import numpy as np
 
 from contreg.core.spectrum import leading
 
-NEGLIGIBLE = 1e-4  # standard deviations: a shorter distance may be rounding error
+NEGLIGIBLE = 1e-8  # standard deviations: a shorter distance may be rounding error
 MAD = 0.6745  # the median absolute value of a standard normal variable
 _LEEWAY = 0.5  # of its range, by which a bounded column may leave that
 _EXACT = 300  # rows or columns, up to which the axes come from a whole decomposition
@@ -55,11 +55,22 @@ class Subspace:
         distances[distances <= NEGLIGIBLE] = 0.0
         return distances
 
-    def contributions(self, X: np.ndarray) -> np.ndarray:
-        """(2, m, p) each predictor's part of the two squared distances."""
-        Z = self.standardised(X)
-        scores = Z @ self.axes.T
-        return np.stack([scores / self.spreads @ self.axes, Z - scores @ self.axes]) ** 2
+    @property
+    def is_complete(self) -> bool:
+        """Whether the axes span all predictors that vary freely."""
+        return len(self.axes) >= int(np.sum((self.low == self.high) & (self.x_scale > 0)))
+
+    def contributions(self, x: np.ndarray, limits: np.ndarray) -> np.ndarray:
+        """(p,) the share of a row's squared distances, over their limits, that each predictor has.
+
+        That is what would go if it alone took its most ordinary value. Unlike the terms of a sum
+        of squares, this never blames a sound predictor more than the one that is wrong.
+        """
+        z, (along, across) = self.standardised(x), limits**-2.0
+        extra = along / self.spreads**2 - across
+        pull = across * z + (self.axes @ z * extra) @ self.axes
+        stiffness = across + extra @ self.axes**2
+        return pull**2 / stiffness / (pull @ z or 1.0)
 
 
 def mostly_constant(X: np.ndarray) -> np.ndarray:

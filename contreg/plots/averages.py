@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +12,7 @@ from matplotlib.figure import Figure
 
 from contreg.calibration.views import parts_of
 from contreg.hints import did_you_mean
-from contreg.plots import canvas, legends, points, profiles, spectra
+from contreg.plots import canvas, checks, legends, points, profiles, spectra
 from contreg.plots.scales import PredictorScale, number
 from contreg.plots.subject import PlotOptions, Subject
 from contreg.results.calibration import Calibration
@@ -37,6 +36,10 @@ class Averaged:
     def column(self) -> int:
         """The position of the response."""
         return list(self.fit.blend.design.responses).index(self.subject.response)
+
+    @property
+    def trial(self) -> checks.Trial:
+        return checks.Trial(self.fit, self.subject.options, self.subject)
 
     @property
     def observed(self) -> np.ndarray:
@@ -106,6 +109,7 @@ def prediction(about: Averaged, ax: Axes) -> None:
     gain = f", Q² = {number(1 - msep / baseline)}" if baseline else ""
     canvas.remark(ax, f"nested CV: RMSEP = {number(np.sqrt(msep))}{gain}")
     _rows(about, ax, observed, about.held_out)
+    checks.add_test_set(about.trial, ax)
     ax.axline((observed[0], observed[0]), slope=1, **canvas.GUIDE)
     ax.set(xlabel=f"Observed {name}", ylabel=f"Predicted {name}")
 
@@ -118,7 +122,7 @@ def residuals(about: Averaged, ax: Axes) -> None:
 
 
 def _rows(about: Averaged, ax: Axes, x: np.ndarray, y: np.ndarray) -> None:
-    points.scatter(ax, x, y, about.subject.colors)
+    points.scatter(ax, x, y, about.subject.colors, "nested CV")
     errors = (about.observed - about.held_out) * np.sqrt(about.fit.blend.study.problem.rows.weights)
     points.name_rows(ax, about.subject.row_names, x, y, points.gross_outliers(errors))
 
@@ -132,25 +136,30 @@ def _spectra(about: Averaged, ax: Axes) -> None:
         ax.set_ylabel(f"Value, after the formula {canvas.plain(name)}")
 
 
+def _on_trial(draw: Callable[[checks.Trial, Axes], None], about: Averaged, ax: Axes) -> None:
+    draw(about.trial, ax)
+
+
 _KINDS: dict[str, tuple[Callable[[Averaged, Axes], None], set[str]]] = {
     "pretreatments": (pretreatments, {"response"}),
     "wavelengths": (wavelengths, {"response"}),
-    "prediction": (prediction, {"response", "color"}),
+    "prediction": (prediction, {"response", "color", "new"}),
     "residuals": (residuals, {"response", "color"}),
     "coefficients": (coefficients, {"response"}),
     "spectra": (_spectra, {"color"}),
+    **{kind: (partial(_on_trial, draw), takes) for kind, (draw, takes) in checks.KINDS.items()},
 }
 
 
 def plot(
-    fit: Calibration, kind: str | None, ax: Axes | None, response: str | None, color: Any
+    fit: Calibration, kind: str | None, ax: Axes | None, options: PlotOptions
 ) -> Axes | Figure:
     """Check the request, and draw."""
-    options = PlotOptions(response, None, color, None, None)
     about = Averaged(fit, Subject(Result(fit.blend.reference), options))
     if kind is None or kind == "overview":
         if ax is not None:
             raise ValueError("ax can hold one plot. Name its kind, as in plot('prediction', ax).")
+        options.check("overview", _KINDS["prediction"][1])
         return _overview(about)
     if not isinstance(kind, str) or kind not in _KINDS:
         raise ValueError(
@@ -158,9 +167,7 @@ def plot(
             f"Choose from {', '.join(_KINDS)}."
         )
     draw, takes = _KINDS[kind]
-    for name, value in {"response": response, "color": color}.items():
-        if value is not None and name not in takes:
-            raise ValueError(f"{name}= does nothing in the {kind} plot. Leave it out.")
+    options.check(kind, takes)
     with canvas.axes(ax) as ax:
         draw(about, ax)
     return ax

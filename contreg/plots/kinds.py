@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from contreg.hints import did_you_mean
 from contreg.plots import (
     canvas,
+    checks,
     effects,
     errors,
     maps,
@@ -24,11 +25,16 @@ from contreg.plots import (
 from contreg.plots.subject import PlotOptions, Subject
 from contreg.results.result import Result
 
+
+def _on_trial(draw: Callable[[checks.Trial, Axes], None], subject: Subject, ax: Axes) -> None:
+    draw(checks.Trial(subject.fit, subject.options, subject), ax)
+
+
 KINDS: dict[str, tuple[Callable[[Subject, Axes], None], set[str]]] = {
     "validation": (errors.validation, {"response"}),
     "surface": (errors.surface, {"response"}),
     "coefficients": (profiles.coefficients, {"response", "bands", "standardize"}),
-    "prediction": (residuals.prediction, {"response", "color"}),
+    "prediction": (residuals.prediction, {"response", "color", "new"}),
     "residuals": (residuals.residuals, {"response", "color"}),
     "qq": (residuals.qq, {"response"}),
     "scores": (maps.scores, {"response", "factors", "color"}),
@@ -37,7 +43,7 @@ KINDS: dict[str, tuple[Callable[[Subject, Axes], None], set[str]]] = {
     "correlation": (maps.correlation, {"factors"}),
     "vip": (profiles.vip, {"response"}),
     "shrinkage": (paths.shrinkage, {"response"}),
-    "outliers": (residuals.outliers, {"response", "color"}),
+    **{kind: (partial(_on_trial, draw), takes) for kind, (draw, takes) in checks.KINDS.items()},
     "trace": (paths.trace, {"response", "standardize", "along"}),
     "delta": (paths.delta, {"factors"}),
     "spectra": (spectra.spectra, {"color"}),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 
-from contreg.plots import canvas, legends, points
+from contreg.plots import canvas, checks, legends, points
 from contreg.plots.scales import number
 from contreg.plots.subject import Subject
 
@@ -34,22 +34,24 @@ def prediction(subject: Subject, ax: Axes) -> None:
     else:
         ax.set_ylabel(f"Cross-validated {subject.name}")
     ax.axline((observed[0], observed[0]), slope=1, **canvas.GUIDE)
+    checks.add_test_set(checks.Trial(fit, subject.options), ax)
     errors = _weighted(subject, observed - held_out)
     if not subject.is_rounding_error(observed - held_out):
         points.name_rows(ax, subject.row_names, observed, held_out, points.gross_outliers(errors))
 
 
 def residuals(subject: Subject, ax: Axes) -> None:
-    """Residuals against fitted values, with a lowess curve."""
-    fitted, (values, label) = subject.one(subject.fit.fittedvalues), _residuals(subject)
+    """Held-out residuals against their predictions, with a lowess curve."""
+    fitted, values, label = _held_out(subject)
     points.scatter(ax, fitted, values, subject.colors)
     ax.axhline(0, **canvas.GUIDE)
-    ax.set(xlabel=f"Fitted {subject.name}", ylabel=label)
-    if subject.fits_exactly:
+    ax.set(xlabel=f"Predicted {subject.name}", ylabel=label)
+    if subject.is_rounding_error(subject.observed - fitted):
         canvas.remark(ax, _EXACT)
         return
     points.name_rows(ax, subject.row_names, fitted, values, points.gross_outliers(values))
-    rows = points.sample(len(fitted), _SMOOTHED[-1])
+    tested = np.flatnonzero(~np.isnan(fitted))
+    rows = tested[points.sample(len(tested), _SMOOTHED[-1])]
     if len(np.unique(fitted[rows])) in _SMOOTHED:
         from statsmodels.nonparametric.smoothers_lowess import lowess
 
@@ -59,45 +61,20 @@ def residuals(subject: Subject, ax: Axes) -> None:
 
 
 def qq(subject: Subject, ax: Axes) -> None:
-    """Residuals against normal quantiles, with a line through the quartiles."""
+    """Held-out residuals against normal quantiles, with a line through the quartiles."""
     from statsmodels.graphics.gofplots import ProbPlot, qqline
 
-    values, label = _residuals(subject)
+    fitted, values, label = _held_out(subject)
+    names, values = subject.row_names[~np.isnan(values)], values[~np.isnan(values)]
     quantiles = ProbPlot(values, a=0.5)
     x, y = quantiles.theoretical_quantiles, quantiles.sample_quantiles
     points.scatter(ax, x, y, None)
     ax.set(xlabel="Normal quantile", ylabel=label + subject.of_response)
-    if subject.fits_exactly:
+    if subject.is_rounding_error(subject.observed - fitted):
         canvas.remark(ax, _EXACT)
         return
     qqline(ax, "q", x, y, quantiles.dist, fmt="-", **canvas.GUIDE)
-    points.name_rows(ax, subject.row_names[np.argsort(values)], x, y, points.gross_outliers(y))
-
-
-def outliers(subject: Subject, ax: Axes) -> None:
-    """Each row's distance from the factors' space against its distance within it."""
-    subject.require_factors()
-    fit = subject.fit
-    table = fit.diagnostics()
-    x, x_limit = table["t2"].to_numpy(), table["t2_limit"].iloc[0]
-    y, y_limit = table["q"].to_numpy(), table["q_limit"].iloc[0]
-    label = "Q (distance from the factors)"
-    if fit.scores.shape[1] >= fit.rank:  # the factors span the predictors, so every Q is 0
-        column = f"studentized[{subject.response}]" if subject.several else "studentized"
-        y, y_limit = np.abs(table[column].to_numpy()), 2.0
-        label = f"Absolute studentized residual{subject.of_response}"
-    points.scatter(ax, x, y, subject.colors)
-    ax.axvline(x_limit, linestyle="--", **canvas.GUIDE)
-    ax.axhline(y_limit, linestyle="--", **canvas.GUIDE)
-    ax.set(xlabel="Hotelling's T² (distance within the factors)", ylabel=label)
-    canvas.remark(ax, "dashed: limits")
-    with np.errstate(all="ignore"):
-        excess = np.fmax(x / x_limit, y / y_limit)
-    # A group of outliers inflates the limits, and can hide within them.
-    robust = points.robust_excess(*fit.scores.to_numpy().T[:2])
-    if np.any((robust > 1) & (excess <= 1)):
-        canvas.remark(ax, "named within them: far out on a leading factor")
-    points.name_rows(ax, table.index, x, y, points.worst_first(np.fmax(excess, robust)))
+    points.name_rows(ax, names[np.argsort(values)], x, y, points.gross_outliers(y))
 
 
 def _weighted(subject: Subject, errors: np.ndarray) -> np.ndarray:
@@ -105,6 +82,8 @@ def _weighted(subject: Subject, errors: np.ndarray) -> np.ndarray:
     return errors if weights is None else errors * np.sqrt(weights)
 
 
-def _residuals(subject: Subject) -> tuple[np.ndarray, str]:
-    label = "Residual" if subject.sample.weights is None else "Residual × √weight"
-    return _weighted(subject, subject.one(subject.fit.resid)), label
+def _held_out(subject: Subject) -> tuple[np.ndarray, np.ndarray, str]:
+    """Predictions, residuals and their name. A fit may pass right through its own worst row."""
+    predicted = subject.one(subject.fit.cv.predictions)
+    label = "Held-out residual" if subject.sample.weights is None else "Held-out residual × √weight"
+    return predicted, _weighted(subject, subject.observed - predicted), label

@@ -22,13 +22,31 @@ from contreg.results.result import Result
 class PlotOptions(NamedTuple):
     """The keywords of `plot`; None where one was not given."""
 
-    response: str | None
-    factors: Any
-    color: Any
-    bands: bool | None
-    standardize: bool | None
+    response: str | None = None
+    factors: Any = None
+    color: Any = None
+    bands: bool | None = None
+    standardize: bool | None = None
     along: str | None = None
     term: str | None = None
+    new: Any = None
+    row: Any = None
+
+    def check(self, kind: str, takes: set[str]) -> None:
+        """Refuse an option that this kind of plot would ignore."""
+        for name, value in zip(self._fields, self, strict=True):
+            if value is not None and name not in takes:
+                raise ValueError(f"{name}= does nothing in the {kind} plot. Leave it out.")
+
+
+def response_among(responses: pd.Index, wanted: str | None) -> str:
+    """The response that was asked for, or else the first."""
+    if wanted is not None and wanted not in list(responses):
+        raise ValueError(
+            f"response={wanted!r} is not in the fit. "
+            f"Choose from {shorten(', '.join(map(repr, responses)), 200)}."
+        )
+    return responses[0] if wanted is None else wanted
 
 
 @dataclass(frozen=True)
@@ -48,14 +66,7 @@ class Subject:
 
     @cached_property
     def response(self) -> str:
-        """The response that was asked for, or else the first."""
-        responses, wanted = self.sample.responses, self.options.response
-        if wanted is not None and wanted not in list(responses):
-            raise ValueError(
-                f"response={wanted!r} is not in the fit. "
-                f"Choose from {shorten(', '.join(map(repr, responses)), 200)}."
-            )
-        return responses[0] if wanted is None else wanted
+        return response_among(self.sample.responses, self.options.response)
 
     @property
     def name(self) -> str:
@@ -84,10 +95,6 @@ class Subject:
         observed = self.observed
         rounding = 1e-10 * np.ptp(observed) + 100 * EPS * np.abs(observed).max()
         return bool(np.nanmax(np.abs(errors)) <= rounding)
-
-    @property
-    def fits_exactly(self) -> bool:
-        return self.is_rounding_error(self.one(self.fit.resid))
 
     @property
     def row_names(self) -> pd.Index:

@@ -139,7 +139,7 @@ class Analysis:
 
     @cached_property
     def alarm(self) -> Alarm:
-        return alarm_of(self.problem)
+        return alarm_of(self.problem, self.design)
 
     @property
     def typical_weight(self) -> float:

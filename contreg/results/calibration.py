@@ -25,8 +25,9 @@ if TYPE_CHECKING:
     from contreg.report.averaging import CalibrationSummary
 
 CalibrationKind = Literal[
-    "overview", "pretreatments", "wavelengths", "prediction", "residuals", "coefficients", "spectra"
-]
+    "overview", "pretreatments", "wavelengths", "prediction", "residuals", "coefficients",
+    "spectra", "outliers", "contributions",
+]  # fmt: skip
 
 
 class Calibration(Deployable):
@@ -165,6 +166,8 @@ class Calibration(Deployable):
         *,
         response: str | None = None,
         color: Any = None,
+        new: Any = None,
+        row: Any = None,
     ) -> Axes | Figure:
         """Draw an overview of the calibration, or one kind of plot. Nothing calls ``show``.
 
@@ -179,16 +182,23 @@ class Calibration(Deployable):
             - "residuals": its errors against its predictions
             - "coefficients": the merged slopes, per standard deviation
             - "spectra": the predictors as the formula made them
+            - "outliers", "contributions": the rows that `diagnostics` flags, and why
         ax : matplotlib Axes, optional
             Where to draw one kind. By default, a new figure.
         response : str, optional
             One of several responses. By default, the first.
         color : column name or array, optional
             A number or a label for each row, in plots that show the rows.
+        new : DataFrame, optional
+            A test set, or other rows to show, in "prediction", "outliers" and "contributions".
+        row : label, optional
+            The row that "contributions" shows. By default, the furthest.
         """
         from contreg.plots import averages
 
-        return averages.plot(self, kind, ax, response, color)
+        return averages.plot(
+            self, kind, ax, averages.PlotOptions(response, color=color, new=new, row=row)
+        )
 
     def save(self, path: str | os.PathLike[str], *, intervals: bool = True) -> None:
         """Write a model that predicts on its own; `contreg.load` reads it.

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from contreg.core.problem import Problem
 from contreg.formula import Design
+from contreg.formula.model_terms import Ingredient
 from contreg.inference.alarm import Alarm, make_alarm
 from contreg.inference.check import Check, error_size, make_check, rows_to_learn_from
 from contreg.inference.subspace import ColumnKinds, mostly_constant
@@ -55,14 +56,16 @@ def inspect(
     return Inspection(check, rows, distances, means, observed)
 
 
-def alarm_of(problem: Problem) -> Alarm:
+def alarm_of(problem: Problem, design: Design) -> Alarm:
     weights = problem.rows.weights
-    counted = None if weights.all() else np.flatnonzero(weights)
-
-    def pieces() -> Iterator[np.ndarray]:
-        return (_centred(problem, slab) for slab in problem.rows.slabs(counted))
-
-    return make_alarm(pieces, problem.units.x_mean)
+    rows, counted = rows_to_learn_from(weights, problem.p), np.flatnonzero(weights)
+    slabs = problem.rows.slabs(None if len(counted) == len(weights) else counted)
+    return make_alarm(
+        _centred(problem, slice(None) if len(rows) == len(weights) else rows),
+        (_centred(problem, slab) for slab in slabs),
+        problem.units.x_mean,
+        _columns_with(design, _is_a_kernel),
+    )
 
 
 def _centred(problem: Problem, rows: slice | np.ndarray) -> np.ndarray:
@@ -77,8 +80,21 @@ def _centred(problem: Problem, rows: slice | np.ndarray) -> np.ndarray:
 
 
 def _kinds(design: Design, X: np.ndarray) -> ColumnKinds:
-    bounded, shared = mostly_constant(X), np.zeros(X.shape[1], bool)
-    for term in () if design.right.is_plain else design.terms:
-        bounded[term.columns] |= any(part.is_categorical for part in term.ingredients)
-        shared[term.columns] = any(part.label.startswith("kernel(") for part in term.ingredients)
+    bounded = mostly_constant(X) | _columns_with(design, lambda part: part.is_categorical)
+    shared = _columns_with(design, _is_a_kernel)
     return ColumnKinds(bounded & ~shared, shared)
+
+
+def _is_a_kernel(part: Ingredient) -> bool:
+    return part.label.startswith("kernel(")
+
+
+def _columns_with(design: Design, test: Callable[[Ingredient], bool]) -> np.ndarray:
+    """The mask (p,) of the columns whose term has such an ingredient."""
+    mask = np.zeros(len(design.predictors), bool)
+    # A spectrum is one source, and thousands of terms.
+    if not any(test(source.ingredient(0)) for source in design.right.sources if source.width):
+        return mask
+    for term in design.terms:
+        mask[term.columns] = any(map(test, term.ingredients))
+    return mask

@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 Kind = Literal[
     "overview", "validation", "surface", "coefficients", "prediction", "residuals", "qq", "scores",
     "loadings", "biplot", "correlation", "vip", "shrinkage", "outliers", "trace", "delta",
-    "effects", "spectra", "kept",
+    "effects", "spectra", "kept", "contributions",
 ]  # fmt: skip
 
 
@@ -627,6 +627,8 @@ class Result(Deployable):
         standardize: bool | None = None,
         along: Literal["df", "ncomp"] | None = None,
         term: str | None = None,
+        new: Any = None,
+        row: Any = None,
     ) -> Axes | Figure:
         """Draw an overview of the fit, or one kind of plot. Nothing calls ``show``.
 
@@ -638,13 +640,14 @@ class Result(Deployable):
             - "validation": RMSEP at each setting, with the choice marked
             - "coefficients": the slopes, against wavelength for a spectrum
             - "prediction": fitted and cross-validated values against observed ones
-            - "residuals": against fitted values, with a lowess curve
-            - "qq": the residuals against normal quantiles
+            - "residuals": held-out residuals against their predictions, with a lowess curve
+            - "qq": the same residuals against normal quantiles
             - "surface": RMSEP over gamma and the number of factors
             - "scores", "loadings", "biplot", "correlation": the factors
             - "vip": each predictor's importance in the projection
             - "shrinkage": the fit over least squares, along each principal component
-            - "outliers": each row's Q against its T², with their limits
+            - "outliers": each row's two distances in `diagnostics`, with their limits
+            - "contributions": which predictors make one row odd
             - "trace": the slopes along gamma or delta, broken at jumps
             - "delta": each factor's delta against gamma, broken at jumps
             - "effects": each term against its variable, with partial residuals
@@ -670,6 +673,10 @@ class Result(Deployable):
             Draw "trace" against the effective degrees of freedom, or the number of factors.
         term : str, optional
             The one term, or its variable, that "effects" shows. By default each has a panel.
+        new : DataFrame, optional
+            A test set, or other rows to show, in "prediction", "outliers" and "contributions".
+        row : label, optional
+            The row that "contributions" shows. By default, the furthest.
 
         Returns
         -------
@@ -685,7 +692,9 @@ class Result(Deployable):
         """
         from contreg.plots import kinds
 
-        options = kinds.PlotOptions(response, factors, color, bands, standardize, along, term)
+        options = kinds.PlotOptions(
+            response, factors, color, bands, standardize, along, term, new, row
+        )
         return kinds.plot(self, kind, ax, options)
 
     def save(self, path: str | os.PathLike[str], *, intervals: bool = True) -> None:

@@ -11,7 +11,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -28,6 +28,9 @@ from contreg.results.predictor import Equation
 from contreg.results.saved_expansion import dump_expansion, load_expansion
 from contreg.results.stored import Stored
 from contreg.studies import warn
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _FORMAT, _VERSION = "contreg model", 2
 # Each record's class, and its field in `Stored`. All but the equation are optional.
@@ -113,6 +116,20 @@ class SavedModel(Deployable):
     """A model without its training rows, from `contreg.load` or from `adjust`."""
 
     _predictor: Stored
+
+    def plot(
+        self,
+        kind: Literal["prediction", "outliers", "contributions"] = "outliers",
+        ax: Axes | None = None,
+        *,
+        new: Any = None,
+        response: str | None = None,
+        row: Any = None,
+    ) -> Axes:
+        """Draw the rows of `new`, as `Result.plot` does."""
+        from contreg.plots import checks
+
+        return checks.plot(self, kind, ax, checks.PlotOptions(response, new=new, row=row))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to another file."""

@@ -14,7 +14,8 @@ from contreg.results.arguments import check_share
 from contreg.results.prediction import targets_of, values_at, weights_of
 from contreg.results.predictor import Predictor, Targets
 
-_REASONS = ("extreme predictors", "unfamiliar pattern", "large residual")
+MISFIT = "large residual"
+_REASONS = ("extreme predictors", "unfamiliar pattern", MISFIT)
 _UNCHECKED = "not checked: missing value"
 
 

@@ -145,7 +145,9 @@ def test_long_names_that_are_alike_stay_different(kind):
 def test_gross_errors_are_named_at_their_points(kind):
     fit = fitted("table")
     shown = {text.get_text(): text.xy[1] for text in names(drawn(fit.plot(kind)))}
-    heights = fit.cv.predictions if kind == "prediction" else fit.resid
+    heights = fit.cv.predictions
+    if kind != "prediction":
+        heights = fit.diagnostics()["held_out"]
     assert shown == pytest.approx(heights.iloc[:3].to_dict())
     assert not names(drawn(pls("y ~ .", table(4), 2).plot(kind)))
 

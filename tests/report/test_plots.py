@@ -31,7 +31,7 @@ def line(ax, label):
     ).get_xydata()
 
 
-PLANE, OF_FACTORS = {"biplot", "correlation"}, {"scores", "loadings", "vip", "outliers"}
+PLANE, OF_FACTORS = {"biplot", "correlation"}, {"scores", "loadings", "vip"}
 FITS = {
     "searched": (lambda: cr("y ~ .", HALD, [0, 0.5, 1], [2, 3], weights=np.arange(1.0, 14)), set()),
     "several": (lambda: pls("cbind(y, x4) ~ .", HALD, 3), {"surface"}),
@@ -71,7 +71,10 @@ def test_the_overview_marks_the_choice_and_draws_a_spectrum(monkeypatch):
     assert_allclose(
         prediction.collections[0].get_offsets().T, [GASOLINE.octane, fit.cv.predictions]
     )
-    assert_allclose(residuals.collections[0].get_offsets().T, [fit.fittedvalues, fit.resid])
+    assert_allclose(
+        residuals.collections[0].get_offsets().T,
+        [fit.cv.predictions, GASOLINE.octane - fit.cv.predictions],
+    )
     assert dict(matplotlib.rcParams) == settings
 
 
@@ -117,10 +120,11 @@ def test_colours_follow_the_rows_that_were_kept():
 def test_many_rows_are_thinned_but_keep_their_extremes():
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(30_000, 3)), columns=list("aby"))
     fit = pls("y ~ .", data, 1)
+    errors = data["y"] - fit.cv.predictions
     for kind in ("residuals", "qq"):
         drawn = draw(fit, kind).collections[0].get_offsets()[:, 1]
         assert len(drawn) < 6000
-        assert (drawn.min(), drawn.max()) == (fit.resid.min(), fit.resid.max())
+        assert (drawn.min(), drawn.max()) == pytest.approx((errors.min(), errors.max()))
 
 
 @pytest.mark.parametrize("kind", ["trace", "coefficients", "biplot", "correlation"])
