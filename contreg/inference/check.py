@@ -28,6 +28,7 @@ _SUSPECT, _GROSS = 3.0, 4.25  # robust deviations beyond which a row shapes no a
 _NARROWEST = 0.1  # width of the log distances. Far less is seen when all rows are alike by design
 _MOST_OUTLIERS = 0.3  # of the rows
 _LEAST = 1e-4  # limit, in standard deviations. No measurement is finer
+_FEWEST_LEFT_OUT = 3  # a file has the means with and without them, which would give one row away
 _TAIL = 5  # largest distances, which tell how the limit goes on beyond them
 
 
@@ -57,8 +58,8 @@ class Check(Subspace):
 
 
 def rows_to_learn_from(weights: np.ndarray, p: int) -> np.ndarray:
-    """The positions of the rows that have weight to speak of, or of a sample of them."""
-    rows = np.flatnonzero(weights > 0.01 * np.median(weights[weights > 0]))
+    """The positions of the rows that have any weight, or of a sample of them."""
+    rows = np.flatnonzero(weights)
     most = min(_ROWS, max(_CELLS // p, 200))
     if len(rows) <= most:
         return rows
@@ -102,6 +103,10 @@ def make_check(
         is_central = excess <= np.quantile(excess, 1 - _MOST_OUTLIERS, method="higher")
         excess = _excess_before_gaps(held_out(is_central, _FOLDS // 2), weights)
         is_clean = excess <= max(_SUSPECT, np.quantile(excess[excess < np.inf], 0.97))
+        if len(X) <= 2 * _FEWEST_LEFT_OUT:
+            is_clean[:] = True
+        elif not is_clean.all():
+            is_clean[np.argsort(excess)[-_FEWEST_LEFT_OUT:]] = False
         space = fit_subspace(X[is_clean], weights[is_clean], kinds, count)
         held = held_out(is_clean, _FOLDS)
     counted = _excess_before_gaps(held, weights) <= _GROSS
