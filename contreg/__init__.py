@@ -12,6 +12,7 @@ from contreg.results.classification import Classification
 from contreg.results.comparison import Comparison
 from contreg.results.result import Result
 from contreg.results.saved import SavedModel, load
+from contreg.splitting import split
 from contreg.validation.folds import folds
 
 __version__ = "0.1.0"
@@ -35,4 +36,5 @@ __all__ = [
     "pls",
     "ridge",
     "side_by_side",
+    "split",
 ]

@@ -27,7 +27,7 @@ LAYERS = [
     {"results"},
     {"report"},
     {"plots"},
-    {"api", "sklearn"},
+    {"api", "splitting", "sklearn"},
     {"comparing"},
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
