@@ -61,6 +61,7 @@ def make_alarm(
     # New rows go much further than any so far if those were few and skewed, or their tail is heavy.
     skew = _skew(sample.mean(axis=0) - least, most - least, is_watched & (most > least))
     tail = np.max(furthest / np.where(usual > 0, usual, np.inf)) / _LIGHT_TAIL
+    skew += 5 * np.mean(~is_watched & (ranges > 0))  # sparse columns seldom come alone
     margin = _MARGIN * (1 + (20 / n) ** 2 + 40 * skew / n) * np.clip(tail, 1, 10)
     rounding = 1e-6 * (np.abs(mean) + ranges) @ np.abs(probes)
     return Alarm(probes, centre + mean @ probes, np.maximum(margin * furthest, rounding))

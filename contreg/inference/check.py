@@ -177,7 +177,7 @@ def _quantiles(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.
 def error_size(errors: np.ndarray) -> np.ndarray:
     """(q,) the root mean square of errors (E, q), without those that are grossly large."""
     sizes = np.abs(errors)
-    rough = np.median(sizes, axis=0) / MAD * (1 + 5 / len(sizes))
+    rough = np.median(sizes, axis=0) / MAD * (1 + (12 / len(sizes)) ** 2)
     # Most errors may be exactly zero, as for a response that is mostly one value.
     is_ordinary = (sizes <= _GROSS * rough) | (rough == 0)
     return np.sqrt(np.mean(sizes**2, axis=0, where=is_ordinary))
