@@ -2,7 +2,7 @@
 
 import pickle
 import typing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import matplotlib.pyplot as plt
@@ -16,7 +16,6 @@ from cases import DATA, METHODS, framed, gap, splits_of, spread
 from contreg import cr, pls
 from contreg.api import run
 from contreg.core import fit as fits
-from contreg.core.digest import Digest, from_digests
 from contreg.core.method import Method
 from contreg.core.methods import factors
 from contreg.core.methods.continuum import Continuum
@@ -27,7 +26,6 @@ from contreg.core.scaling import Scaling
 from contreg.core.training import Lesson, Trainer
 from contreg.validation.study import Study
 from contreg.validation.surface import cross_validate
-from contreg.validation.tuning import Tuning
 
 HALD = DATA["hald"]
 METHOD = Continuum(np.array([0.4]))
@@ -102,24 +100,6 @@ def test_cv_plus_on_many_rows_is_its_definition(decimals):
     found = fit.predict(new, interval="prediction", method="cv+")[["lower", "upper"]]
     expected = plus_limits(lambda rows: pls(formula, rows, 1), data, splits_of(fit), new, 0.95)
     np.testing.assert_allclose(found, expected, rtol=1e-10)
-
-
-@pytest.mark.parametrize("scale", [False, True])
-@pytest.mark.parametrize("method", [cr, pls, contreg.ridge])
-def test_fitting_choosing_and_the_summary_run_from_summaries_of_the_folds(method, scale):
-    rng = np.random.default_rng(0)
-    (X, Y), weights = spread(rng, 600, 25, 2, condition=1e5), rng.uniform(0.5, 2, 600)
-    X, labels = X + 1e3 * X.std(axis=0), np.arange(600) % 5
-    fit = method(*framed(X, Y), weights=weights, cv=labels, groups=labels, scale=scale)
-
-    digests = [Digest.of(X[labels == f], Y[labels == f], weights[labels == f]) for f in range(5)]
-    problem, folds = from_digests(digests, 2, scaling=Scaling(scale, scale))
-    assert len(problem.rows) == 5 * 28
-    tuning = Tuning(Study(Trainer(problem), folds, folds), fit.analysis.tuning.request)
-    other = contreg.Result(replace(fit.analysis, tuning=tuning))
-    np.testing.assert_allclose(other.cv.rmsep, fit.cv.rmsep, rtol=1e-7)
-    assert gap(other.params, fit.params) < 1e-7
-    assert str(other.summary()) == str(fit.summary())
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,8 @@
-"""Per-fold summaries, from which a model is fitted, chosen and summarised without the rows.
+"""Summaries of rows that add up, from which a model is fitted, chosen and summarised.
 
 Fits and their held-out squared errors depend on a fold only through its weight, its mean and its
 cross products. A few artificial rows with the same three can therefore stand in for it, and every
-route and report runs on those as it would on the data. Only the folds can then serve as the units
-of a standard error.
+route and report runs on those as it would on the data. `standins` makes their problem.
 """
 
 from __future__ import annotations
@@ -12,45 +11,106 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import helmert
+from scipy.linalg import helmert, lapack
 
-from contreg.core.preparation import CENTRING, prepare
-from contreg.core.problem import Problem, Tally
-from contreg.core.projection import Projection, centre
-from contreg.core.scaling import UNSCALED, Scaling
+from contreg.core.problem import REPORTED_CONDITION, Weighing
 from contreg.core.spectrum import triangle
+
+_CHEAP_QR = 1_000_000  # rows times columns squared, up to which a QR takes under a millisecond
 
 
 @dataclass(frozen=True, eq=False)
 class Digest:
-    """Some rows of [X, Y], reduced to a size that does not depend on their number."""
+    """Some rows of [X, Y], reduced to a size that does not depend on their number.
 
-    tally: Tally
-    mean: np.ndarray  # (p + q,)
+    Their mean is held in two parts, so that a large one costs no digits when digests are merged.
+    """
+
+    weighing: Weighing
+    origin: np.ndarray  # (p + q,) values of the rows themselves, so that constants cancel exactly
+    shift: np.ndarray  # (p + q,) the mean less the origin
     root: np.ndarray  # (at most p + q, p + q) R'R is the weighted scatter about the mean
 
     @classmethod
-    def of(cls, X: np.ndarray, Y: np.ndarray, weights: np.ndarray) -> Digest:
-        rows = np.hstack([X, Y])
-        mean, _ = centre(rows, weights)
-        return cls(Tally.of(weights), mean, triangle(rows * np.sqrt(weights)[:, None]))
+    def by_fold(
+        cls, X: np.ndarray, Y: np.ndarray, weights: np.ndarray, folds: np.ndarray
+    ) -> dict[int, Digest]:
+        """The digest of each fold that occurs among the labels (n,)."""
+        order, p = np.argsort(folds, kind="stable"), X.shape[1]
+        block = np.empty((len(X), 1 + p + Y.shape[1]), order="F")
+        if X.flags.f_contiguous:  # much faster than indexing
+            np.take(X.T, order, axis=1, out=block.T[1 : 1 + p], mode="clip")
+        else:
+            block[:, 1 : 1 + p] = X[order]
+        block[:, 1 + p :] = Y[order]
+        sizes = np.bincount(folds)
+        ends, weights, digests = sizes.cumsum(), weights[order], {}
+        for fold in np.flatnonzero(sizes).tolist():
+            rows = slice(ends[fold] - sizes[fold], ends[fold])
+            digests[fold] = cls._of_rows(block[rows], weights[rows])
+        return digests
 
-    def stand_ins(self) -> tuple[np.ndarray, np.ndarray]:
-        """Rows of [X, Y], and their weights, that have this digest."""
-        count = len(self.root) + 1
-        weight = self.tally.mass / count
+    @classmethod
+    def _of_rows(cls, block: np.ndarray, weights: np.ndarray) -> Digest:
+        """`block` has a spare column before [X, Y], and is overwritten."""
+        weighing = Weighing.of(weights)
+        origin = np.sort(block[[0, len(block) // 2, -1], 1:], axis=0)[1]
+        block[:, 0] = 1.0
+        block[:, 1:] -= origin
+        if not weighing.lightest == weighing.heaviest == 1:
+            block *= np.sqrt(weights)[:, None]
+        return cls._of_block(block, origin, weighing)
+
+    @classmethod
+    def _of_block(cls, block: np.ndarray, origin: np.ndarray, weighing: Weighing) -> Digest:
+        # Below its first row, the triangle is that of the columns less their parts along the first.
+        root = root_of(block)
+        return cls(weighing, origin, root[0, 1:] / root[0, 0], root[1:, 1:])
+
+    @classmethod
+    def merged(cls, digests: Sequence[Digest]) -> Digest:
+        """The digest of all their rows."""
+        if len(digests) == 1:
+            return digests[0]
+        origin = max(digests, key=lambda digest: digest.weighing.mass).origin
+        means = np.array([np.append(1.0, digest.mean_less(origin)) for digest in digests])
+        means *= np.sqrt([digest.weighing.mass for digest in digests])[:, None]
+        scatter = np.vstack([digest.root for digest in digests])
+        block = np.vstack([means, np.column_stack([np.zeros(len(scatter)), scatter])])
+        return cls._of_block(block, origin, Weighing.merged([d.weighing for d in digests]))
+
+    def mean_less(self, point: np.ndarray) -> np.ndarray:
+        return (self.origin - point) + self.shift
+
+    def stand_ins(self, point: np.ndarray, spare: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Rows of [X, Y] less a point, and their weights, that have this digest.
+
+        They are as many as the rows were, up to one more than the columns and `spare`.
+        """
+        count = min(self.weighing.count, len(point) + 1 + spare)
+        weight = self.weighing.mass / count
         # Helmert's contrasts are orthonormal and sum to zero, so they keep both mean and scatter.
-        return self.mean + helmert(count).T @ self.root / np.sqrt(weight), np.full(count, weight)
+        deviations = helmert(count)[: len(self.root)].T @ self.root / np.sqrt(weight)
+        return self.mean_less(point) + deviations, np.full(count, weight)
 
 
-def from_digests(
-    folds: Sequence[Digest], q: int, projection: Projection = CENTRING, scaling: Scaling = UNSCALED
-) -> tuple[Problem, np.ndarray]:
-    """The problem of all the folds, whose last q columns are responses, and each row's fold."""
-    parts = [fold.stand_ins() for fold in folds]
-    rows, weights = map(np.concatenate, zip(*parts, strict=True))
-    X, Y = np.ascontiguousarray(rows[:, :-q]), rows[:, -q:]
-    labels = np.repeat(np.arange(len(folds)), [len(part[1]) for part in parts])
-    count = sum(fold.tally.count for fold in folds)
-    lightest = np.array([fold.tally.lightest for fold in folds])[labels]
-    return prepare(X, Y, weights, projection, scaling, count=count, lightest=lightest), labels
+def root_of(A: np.ndarray) -> np.ndarray:
+    """An upper triangle R with R'R = A'A, accurate for each column's own size.
+
+    The cross product takes a quarter of the time of a QR, and serves where it costs few digits.
+    """
+    if len(A) < A.shape[1] or len(A) * A.shape[1] ** 2 <= _CHEAP_QR:
+        return triangle(A)
+    with np.errstate(all="ignore"):  # sizes that overflow are reported later, with their column
+        gram = A.T @ A
+        lengths = np.sqrt(np.diag(gram))
+        varies = lengths != 0
+        scaled = gram[np.ix_(varies, varies)] / np.outer(lengths[varies], lengths[varies])
+    if not varies.any() or not np.isfinite(scaled).all() or A[:, ~varies].any():
+        return triangle(A)
+    upper, failed = lapack.dpotrf(scaled)
+    if failed or lapack.dpocon(upper, np.linalg.norm(scaled, 1))[0] * REPORTED_CONDITION < 1:
+        return triangle(A)
+    root = np.zeros((len(upper), A.shape[1]))
+    root[:, varies] = upper * lengths[varies]
+    return root

@@ -116,7 +116,7 @@ def group_codes(groups: Any, table: Table) -> np.ndarray:
 
 
 def complete_rows(
-    formula: Formula, table: Table, weights: np.ndarray, na_action: str
+    formula: Formula, table: Table, weights: np.ndarray, na_action: str, may_be_none: bool = False
 ) -> np.ndarray:
     """Return the mask of the rows in which every term has a value."""
     left, right = formula.left, formula.right
@@ -154,6 +154,6 @@ def complete_rows(
                     'na_action="drop" to leave such rows out.'
                 )
             kept[kept] = ~lost
-    if not kept.any():
+    if not (kept.any() or may_be_none):
         raise no_rows(table, np.append(needed, optional), left.used)
     return kept

@@ -1,0 +1,100 @@
+"""The few shapes of Dask graph that are needed. Dask is imported when one is first built."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from contreg.core.threads import blas_for
+
+T = TypeVar("T")
+
+FAN_IN = 8  # results that one task merges
+
+
+def is_dask(data: Any) -> bool:
+    """Whether this is a Dask frame or series. Whoever has one has imported Dask."""
+    module = sys.modules.get("dask.dataframe")
+    return module is not None and isinstance(data, module.DataFrame | module.Series)
+
+
+def empty_of(frame: Any) -> pd.DataFrame:
+    """A pandas frame with the same columns and types, and no rows."""
+    from dask.dataframe.utils import make_meta
+
+    return make_meta(frame)
+
+
+def narrowed(frame: Any, names: Iterable[str]) -> Any:
+    """The frame with only these of its columns, so that Dask reads no others."""
+    wanted = set(names)
+    return frame[[label for label in frame.columns if str(label) in wanted]]
+
+
+def partitions(frame: Any) -> list[Any]:
+    """The frame's partitions, which are the same whichever of its columns it has.
+
+    Dask's full optimisation would join more of them, the fewer columns are read.
+    """
+    return list(frame.simplify().to_delayed(optimize_graph=False))
+
+
+def _run(first: Any, shared: list[Callable[..., T]], *others: Any) -> T:
+    """With one thread for BLAS, as Dask already runs a task on each core."""
+    with blas_for(0):
+        return shared[0](first, *others)
+
+
+def _shared(function: Callable[..., Any]) -> Any:
+    """A function that many tasks need, with all that it holds, goes to each worker once."""
+    from dask import delayed
+
+    return delayed([function], traverse=False, pure=False)
+
+
+def mapped(function: Callable[[Any, int], Any], parts: Sequence[Any]) -> list[Any]:
+    """A task for each part, which is given with its number."""
+    from dask import delayed
+
+    task, shared = delayed(_run, pure=False), _shared(function)
+    return [task(part, shared, number) for number, part in enumerate(parts)]
+
+
+def merged(merge: Callable[[list[T]], T], tasks: Sequence[Any], fan_in: int = FAN_IN) -> T:
+    """Compute the tasks and merge their results, in a fixed order and in a tree."""
+    from dask import delayed
+
+    task, shared = delayed(_run, pure=False), _shared(merge)
+    while True:
+        runs = (list(tasks[start : start + fan_in]) for start in range(0, len(tasks), fan_in))
+        tasks = [task(run, shared) for run in runs]
+        if len(tasks) == 1:
+            return tasks[0].compute()
+
+
+def as_frame(tasks: Sequence[Any], empty: pd.DataFrame | pd.Series) -> Any:
+    """The lazy frame or series of which the tasks give the partitions."""
+    from dask.dataframe import from_delayed
+
+    return from_delayed(list(tasks), meta=empty, verify_meta=False)
+
+
+def by_partition(function: Callable[[pd.DataFrame], Any], frame: Any) -> Any:
+    """The lazy result of a function that gives a row for each row, aligned with the frame."""
+    empty = function(empty_of(frame))
+    return frame.map_partitions(_run, _shared(function), meta=empty, enforce_metadata=False)
+
+
+def regrouped(tasks: Sequence[Any], empty: pd.DataFrame, column: str) -> list[Any]:
+    """The tasks' rows in new partitions, where those with the same value in a column meet."""
+    return partitions(as_frame(tasks, empty).shuffle(column, ignore_index=True))
+
+
+def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Join frames as `compute` does, which settles the order of unknown categories."""
+    from dask.dataframe.dispatch import concat
+
+    return concat(list(frames), uniform=True)
