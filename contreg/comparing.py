@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
 from typing import Any
 
@@ -12,11 +12,15 @@ from typing_extensions import Unpack
 from contreg.formula import ModelFrame
 from contreg.hints import did_you_mean
 from contreg.options import Common, Options, takes_common
+from contreg.partitioned.graphs import is_dask
 from contreg.results.comparison import METHODS, Comparison, request_for
 from contreg.results.fitting import carry_out
 from contreg.results.origin import Origin
 from contreg.results.result import Result
+from contreg.results.scattered import scattered_study
 from contreg.studies import notes_on, study_for, warn
+from contreg.validation.request import Request
+from contreg.validation.study import Study
 
 
 @takes_common(select="min")
@@ -55,16 +59,9 @@ def compare(
     requests = {name: request_for(name, options.select) for name in _method_names(methods)}
     # All methods share one study, so it is scaled as for a search, whichever of them are run.
     search = request_for("CR", "min")
-    if isinstance(formula, Mapping):
-        frames: dict[Any, ModelFrame] = _on_the_same_rows(formula, data, options)
-    else:
-        frames = {None: options.frame(formula, data)}
     fits: dict[Any, Result] = {}
     every_note: list[str] = []
-    first = None
-    for name, frame in frames.items():
-        study = study_for(frame, options, search, same_folds_as=first)
-        first, notes = first or study, notes_on(frame, study, search)
+    for name, (frame, study, notes) in _studies(formula, data, options, search):
         every_note += notes
         for method, request in requests.items():
             origin = Origin.of(frame.design.formula, data, options, request, search)
@@ -72,6 +69,24 @@ def compare(
             fits[(name, method) if isinstance(formula, Mapping) else method] = fit
     warn(every_note)
     return Comparison(fits)
+
+
+def _studies(
+    formula: str | Mapping[str, str], data: Any, options: Options, search: Request
+) -> Iterator[tuple[Any, tuple[ModelFrame, Study, tuple[str, ...]]]]:
+    """Each formula's name, with its frame, its study and its notes."""
+    if isinstance(formula, Mapping):
+        frames: dict[Any, ModelFrame] = _on_the_same_rows(formula, data, options)
+    elif is_dask(data):
+        yield None, scattered_study(formula, data, options, search, search)
+        return
+    else:
+        frames = {None: options.frame(formula, data)}
+    first = None
+    for name, frame in frames.items():
+        study = study_for(frame, options, search, same_folds_as=first)
+        first = first or study
+        yield name, (frame, study, notes_on(frame, study, search))
 
 
 def _method_names(given: str | Iterable[str] | None) -> list[str]:

@@ -41,11 +41,7 @@ def study_for(
     Whether the scale is left open is up to the request, or else to `scaled_as`.
     """
     design, scheme, scaled_as = frame.design, scheme_for(options.cv, frame), scaled_as or request
-    decides = options.scale == "auto" and scaled_as.leaves_the_scale_open
-    is_tall = len(frame.X) > frame.X.shape[1]
-    scaling = options.scaling(scaled_as, _named_channels(design) if decides and is_tall else None)
-    if decides and design.holds_rows:  # the sizes of a kernel's columns are what makes it a kernel
-        scaling = Scaling(reason="a kernel", responses=options.scale_y)
+    scaling = scaling_for(design, len(frame.X), options, scaled_as)
     learn: Learner | None = partial(_lesson, frame, ()) if frame.learns else None
     if learn is None and (options.keep is not None or options.robust):  # both start from a lesson
         learn = partial(_always, _lesson_of(frame.X.copy(), design))
@@ -58,6 +54,14 @@ def study_for(
     return study_of(
         trainer, scheme, frame.groups, options, request, same_folds_as, design.left.classes
     )
+
+
+def scaling_for(design: Design, n: int, options: Options, request: Request) -> Scaling:
+    decides = options.scale == "auto" and request.leaves_the_scale_open
+    if decides and design.holds_rows:  # the sizes of a kernel's columns are what makes it a kernel
+        return Scaling(reason="a kernel", responses=options.scale_y)
+    is_tall = n > len(design.predictors)
+    return options.scaling(request, _named_channels(design) if decides and is_tall else None)
 
 
 def _reweighting(frame: ModelFrame, learn: Learner) -> Reweighting:

@@ -24,6 +24,7 @@ LAYERS = [
     {"inference", "calibration"},
     {"options", "schemes"},
     {"studies"},
+    {"partitioned"},
     {"results"},
     {"report"},
     {"plots"},
@@ -33,6 +34,7 @@ LAYERS = [
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
 ON_ARRAYS = {"core", "validation", "inference"}
 ONLY_IN = {
+    "dask": {"partitioned"},
     "patsy": {"formula"},
     "matplotlib": {"plots", "results"},
     "sklearn": {"sklearn", "formula"},

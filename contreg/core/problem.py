@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -41,6 +42,28 @@ class Tally:
     @property
     def divisor(self) -> float:
         return float(variance_divisor(self.mass, self.lightest))
+
+
+@dataclass(frozen=True)
+class Weighing(Tally):
+    """All else that is ever asked of the positive weights."""
+
+    heaviest: float
+    inverse: float  # the sum of their reciprocals
+    logs: float  # the sum of their logarithms
+
+    @classmethod
+    def of(cls, weights: np.ndarray) -> Weighing:
+        sums = float(np.sum(1 / weights)), float(np.log(weights).sum())
+        tally = Tally.of(weights)
+        return cls(tally.count, tally.mass, tally.lightest, float(weights.max()), *sums)
+
+    @classmethod
+    def merged(cls, parts: Sequence[Weighing]) -> Weighing:
+        count, mass, lightest, heaviest, inverse, logs = zip(
+            *(vars(part).values() for part in parts), strict=True
+        )
+        return cls(sum(count), sum(mass), min(lightest), max(heaviest), sum(inverse), sum(logs))
 
 
 def variance_divisor(mass: np.ndarray | float, lightest: np.ndarray | float) -> np.ndarray:
@@ -101,6 +124,10 @@ class Problem:
     @property
     def mass(self) -> float:
         return self.tally.mass
+
+    @property
+    def weighing(self) -> Weighing:
+        return Weighing.of(self.rows.weights[self.rows.weights > 0])
 
     @property
     def projected(self) -> int:

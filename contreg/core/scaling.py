@@ -64,15 +64,17 @@ UNSCALED = Scaling()
 class Automatic(Scaling):
     """Scale a tall table in mixed units. `channels` has those that are known by their names."""
 
-    def settle(self, Z: np.ndarray, squares: np.ndarray) -> Scaling:
-        return replace(self._decide(Z, squares), responses=self.responses, decided_by=self)
+    def settle(self, Z: np.ndarray, squares: np.ndarray, n: int | None = None) -> Scaling:
+        """If `n` is given, Z has only the rows that are `looked_at` among so many."""
+        decided = self._decide(Z, squares, n or len(Z))
+        return replace(decided, responses=self.responses, decided_by=self)
 
-    def _decide(self, Z: np.ndarray, squares: np.ndarray) -> Scaling:
+    def _decide(self, Z: np.ndarray, squares: np.ndarray, n: int) -> Scaling:
         spreads, varies = np.sqrt(squares), squares > 0
         if not _are_mixed(spreads[varies]):
             return UNSCALED
         # Among many columns some are nearly all zero, and a new row that is not would be far out.
-        if len(Z) <= np.count_nonzero(varies):
+        if n <= np.count_nonzero(varies):
             return Scaling(reason="wide data")
         channels = find_channels(Z, spreads)
         if self.channels is not None and len(self.channels) == len(channels):
@@ -88,6 +90,11 @@ def _are_mixed(spreads: np.ndarray) -> bool:
     return len(spreads) > 1 and bool(spreads.max() > _MIXED * spreads.min())
 
 
+def looked_at(n: int) -> slice:
+    """The rows by which channels are found."""
+    return slice(None, None, -(-n // _SAMPLE))
+
+
 def find_channels(Z: np.ndarray, spreads: np.ndarray) -> np.ndarray:
     """The mask (p,) of the centred predictors that behave like the channels of a spectrum.
 
@@ -97,7 +104,7 @@ def find_channels(Z: np.ndarray, spreads: np.ndarray) -> np.ndarray:
     channels = np.zeros(len(spreads), bool)
     if len(spreads) <= _RUN:
         return channels
-    rows = Z[:: -(-len(Z) // _SAMPLE)]
+    rows = Z[looked_at(len(Z))]
     lengths = np.linalg.norm(rows, axis=0)
     together = np.einsum("ij,ij->j", rows[:, 1:], rows[:, :-1]) > 0.7 * lengths[1:] * lengths[:-1]
     gradual = np.maximum(spreads[1:], spreads[:-1]) <= 2.5 * np.minimum(spreads[1:], spreads[:-1])

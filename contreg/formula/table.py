@@ -21,6 +21,17 @@ from contreg.formula.columns import aligned, as_array, clean, is_float32, is_pol
 
 _TILE = 2**18  # Cells handled at a time, which bounds every temporary array.
 _TALL = 2048  # From this many rows on, a NumPy call for each column costs nothing.
+_LAZY = {
+    ("polars", "LazyFrame"): (
+        "The data is a polars LazyFrame, which holds no rows yet. If they fit in memory, give "
+        "data.collect(). If not, write them with data.sink_parquet(path), and give "
+        "dask.dataframe.read_parquet(path)."
+    ),
+    ("dask", "DataFrame"): (
+        "This needs all its rows in memory at once, and a Dask frame has them in partitions. "
+        "Give data.compute(), or a sample such as data.sample(frac=0.001).compute()."
+    ),
+}
 
 
 class Table:
@@ -344,8 +355,11 @@ def read(data: Any) -> Table:
     if isinstance(data, Mapping):
         indexes = (v.index for v in data.values() if isinstance(v, (pd.Series, pd.DataFrame)))
         return _from_columns(list(map(str, data)), list(data.values()), next(indexes, None))
-    if hasattr(data, "get_columns"):
+    if hasattr(type(data), "get_columns"):
         return _from_columns(data.columns, data.get_columns(), None)
+    package = type(data).__module__.partition(".")[0]
+    if (package, type(data).__name__) in _LAZY:
+        raise TypeError(_LAZY[package, type(data).__name__])
     raise TypeError(
         f"The data must be a pandas or polars DataFrame or a dict of columns, not "
         f"{type(data).__name__}: a formula finds its columns by name. "

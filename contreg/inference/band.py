@@ -12,6 +12,7 @@ them for bias. Only least squares, where it is estimable, can narrow that: see `
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,7 @@ from contreg.core.problem import Problem
 from contreg.core.spectrum import Spectrum, leading
 from contreg.inference.heldout import optimism
 from contreg.inference.linearised import Linearised
+from contreg.inference.misses import AllMisses, Misses, ridge_leverages, size_of
 from contreg.validation.tuning import Tuning
 
 _WIDE_AXES = 50  # keeps a saved model of wide data far smaller than the data
@@ -67,8 +69,8 @@ class Band:
 
 def typical_variance(problem: Problem) -> float:
     """The noise variance of an average training row, in units of that at weight 1."""
-    weights = problem.rows.weights
-    return float(np.mean(1 / weights[weights > 0]))
+    weighing = problem.weighing
+    return weighing.inverse / weighing.count
 
 
 def takes_leading_axes(problem: Problem) -> bool:
@@ -83,16 +85,20 @@ def is_exact(linear: Linearised) -> bool:
     )
 
 
-def make_band(linear: Linearised) -> Band:
+# From a tuning, its axes, a ridge constant, and whether those are only the leading axes.
+FindMisses = Callable[[Tuning, Spectrum, float, bool], AllMisses]
+
+
+def make_band(linear: Linearised, find: FindMisses | None = None) -> Band:
     """Exact for least squares, and otherwise calibrated on the study's folds."""
     problem = linear.problem
     if not is_exact(linear):
-        return calibrated_band(linear.tuning)
+        return calibrated_band(linear.tuning, find)
     spectrum = problem.spectrum
     return _band(problem, spectrum, spectrum.rank, 0.0, linear.sigma, linear.df_resid[0], 0.0, 0.0)
 
 
-def calibrated_band(tuning: Tuning) -> Band:
+def calibrated_band(tuning: Tuning, find: FindMisses | None = None) -> Band:
     """Of the size of the held-out errors, even at least squares."""
     study, problem = tuning.study, tuning.problem
     in_part = takes_leading_axes(problem)
@@ -109,56 +115,23 @@ def calibrated_band(tuning: Tuning) -> Band:
         delta = max(delta, 2 * float(lam[count]))
     count = min(count, int(np.count_nonzero(lam > delta / 20)))
 
+    misses = (find or _misses)(tuning, spectrum, delta, in_part)
+    variance, bias, dof = size_of(misses, problem, has_units=study.units is not None)
+    sigma = np.sqrt(optimism(tuning) * variance)
+    return _band(problem, spectrum, count, delta, sigma, dof, bias, max(bias, _DOUBT))
+
+
+def _misses(tuning: Tuning, spectrum: Spectrum, delta: float, in_part: bool) -> Misses:
+    study, problem = tuning.study, tuning.problem
     counted = problem.rows.weights[study.splits.rows] > 0
     rows, squares = study.splits.rows[counted], tuning.held_out_errors[counted] ** 2
     leverages = _leverages(problem, spectrum, delta, in_part)
     if study.keeps_repeats_together:  # a row is left out with its copies
         assert study.repeats is not None
         leverages = np.bincount(study.repeats, leverages)[study.repeats]
-    slack = np.maximum(1 - leverages, 1e-12)[rows]
-    bias, expected = _bias_share(
-        squares, slack, problem.rows.weights[rows] * typical_variance(problem)
-    )
-    variance = optimism(tuning) * np.mean(squares / expected[:, None], axis=0)
-    dof = max(len(np.unique(rows)) - 1.0, 1.0)
-    if study.units is not None:
-        dof = min(dof, _effective_dof(problem.pool(squares) / expected, study.units[rows]))
-    return _band(problem, spectrum, count, delta, np.sqrt(variance), dof, bias, max(bias, _DOUBT))
-
-
-def _bias_share(
-    squares: np.ndarray, slack: np.ndarray, relative: np.ndarray
-) -> tuple[float, np.ndarray]:
-    """The likeliest share of the error that ignores the weights, and each entry's expected square.
-
-    `squares` (E, q) are weighted, and `relative` (E,) is a weight over that of a typical row.
-    Without such a share, a row's variance when it is left out is one over its slack when it is in.
-    """
-    varied = squares[:, squares.any(axis=0)]
-    if np.ptp(relative) < 1e-9 or not varied.size:
-        return 0.0, 1 / slack
-
-    def expected(share: float) -> np.ndarray:
-        return 1 / slack + share * (relative - 1)
-
-    def deviance(share: float) -> float:
-        scales = np.mean(varied / expected(share)[:, None], axis=0)
-        return float(np.log(scales).mean() + np.log(expected(share)).mean())
-
-    share = min(np.linspace(0, 0.99, 23).tolist(), key=deviance)
-    return share, expected(share)
-
-
-def _effective_dof(squares: np.ndarray, units: np.ndarray) -> float:
-    """The degrees of freedom of the mean of squares (E,) that come in these units (E,).
-
-    A chi-square's variance is twice its squared mean over its degrees of freedom. They are at
-    least the units less one, which they reach when the rows of a unit err alike.
-    """
-    count = len(np.unique(units))
-    shares = np.bincount(units, squares - squares.mean()) / (squares.sum() or 1.0)
-    variance = shares @ shares * count / max(count - 1, 1)
-    return max(2 / variance if variance else np.inf, count - 1.0, 1.0)
+    relative = problem.rows.weights[rows] * typical_variance(problem)
+    units = rows if study.units is None else study.units[rows]
+    return Misses(squares, leverages[rows], relative, rows, units)
 
 
 def _band(
@@ -209,12 +182,9 @@ def _matching_delta(fit: Fit, spectrum: Spectrum) -> float:
 
 def _leverages(problem: Problem, spectrum: Spectrum, delta: float, in_part: bool) -> np.ndarray:
     """(n,) under ridge regression. `in_part` says that the spectrum has only the leading axes."""
-    rows, kept = problem.rows, spectrum.lam / (spectrum.lam + delta)
-    parts = [problem.left_vectors(spectrum, slab) ** 2 @ kept for slab in rows.slabs()]
-    leverages = rows.base_leverages + np.concatenate(parts)
-    if not in_part:
-        return leverages
-    # What is left of each row is taken to be its own, as the band takes it for a new row.
-    assert spectrum.left is not None
-    rest = rows.weights * np.vecdot(rows.Z, rows.Z) - spectrum.left**2 @ spectrum.lam
-    return 1 - 1 / (1 / np.maximum(1 - leverages, 1e-12) + np.maximum(rest, 0) / delta)
+    rows, parts = problem.rows, []
+    for slab in rows.slabs():
+        lengths = rows.weights[slab] * np.vecdot(rows.Z[slab], rows.Z[slab]) if in_part else None
+        base, left = rows.base_leverages[slab], problem.left_vectors(spectrum, slab)
+        parts.append(ridge_leverages(base, left, spectrum.lam, delta, lengths))
+    return np.concatenate(parts)

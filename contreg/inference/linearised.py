@@ -5,7 +5,7 @@ At least squares everything here is exact.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,13 @@ def spare_rows(study: Study) -> int:
     """The degrees of freedom that least squares leaves. Copies of a row add none."""
     problem = study.problem
     return problem.dof - study.copies - problem.rough_spectrum.rank
+
+
+def leverages_of(jacobian: np.ndarray, coordinates: np.ndarray) -> np.ndarray:
+    """See `Linearised.leverages`."""
+    own = np.einsum("jjab->ab", jacobian) / len(jacobian)
+    Q, u = np.hsplit(coordinates, [coordinates.shape[1] - len(own)])
+    return np.vecdot(u @ own, u) + np.vecdot(Q, Q)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,18 +52,17 @@ class Linearised:
     def _has_rows_to_spare(self) -> bool:
         """With fewer than a group has, least squares passes through some mix of its rows."""
         study = self.tuning.study
-        needed = 1 if study.groups is None else np.bincount(study.groups).max()
-        return bool(spare_rows(study) >= needed)
+        return spare_rows(study) >= study.largest_group
 
     @cached_property
     def least_squares(self) -> Linearised | None:
         """Least squares on the same rows, if it leaves residuals to judge the noise by."""
         if self.is_least_squares:
-            return Linearised(self.tuning)
+            return replace(self)
         if not self._has_rows_to_spare:
             return None
         request = make_request(Ridge(UNSET), None, 0.0, min(self.problem.max_rank, 1), "min")
-        return Linearised(Tuning(self.tuning.study, request))
+        return replace(self, tuning=Tuning(self.tuning.study, request))
 
     @cached_property
     def jacobian(self) -> np.ndarray:
@@ -100,9 +106,8 @@ class Linearised:
     def information(self, penalty: float) -> np.ndarray:
         """(q,) minus twice the normal log-likelihood, plus `penalty` a degree of freedom."""
         problem, squares = self.problem, self.tuning.fit.residual_squares
-        n, weights = problem.n_fitted, problem.rows.weights
+        n, of_weights = problem.n_fitted, problem.weighing.logs
         variance = np.where(self.saturated | (squares == 0), np.nan, squares / n)
-        of_weights = np.log(weights[weights > 0]).sum()
         return n * (np.log(2 * np.pi * variance) + 1) - of_weights + penalty * self._spent
 
     @cached_property
@@ -110,13 +115,17 @@ class Linearised:
         """The variability if rows are independent. Held-out errors replace missing residuals."""
         problem = self.problem
         if self.saturated.any():
-            tested = np.count_nonzero(problem.rows.weights[self.tuning.study.splits.rows])
-            errors = self.tuning.held_out_errors / np.sqrt(tested)
+            errors = self._held_out_root()
             dof = np.full(problem.q, max(problem.n_fitted - 1.0, 1))
         else:
             errors = problem.rows.weigh(self.tuning.fit.residuals) / np.sqrt(self.df_resid)
             dof = self.df_resid
         return Independent(problem, self.jacobian, dof, errors.T @ errors)
+
+    def _held_out_root(self) -> np.ndarray:
+        """Rows whose cross product is the mean one of the held-out errors."""
+        tested = np.count_nonzero(self.problem.rows.weights[self.tuning.study.splits.rows])
+        return self.tuning.held_out_errors / np.sqrt(tested)
 
     @cached_property
     def variability(self) -> Variability:
@@ -137,9 +146,7 @@ class Linearised:
 
     def leverages(self, coordinates: np.ndarray) -> np.ndarray:
         """(m,) each row's pull on its own fit at weight 1, averaged over the responses."""
-        Q, u = np.hsplit(coordinates, [self.problem.projected])
-        own = np.einsum("jjab->ab", self.jacobian) / len(self.jacobian)
-        return np.vecdot(u @ own, u) + np.vecdot(Q, Q)
+        return leverages_of(self.jacobian, coordinates)
 
     def covariances_with_own(self, coordinates: np.ndarray) -> np.ndarray:
         """(m, q) between a training row's fitted and observed values."""

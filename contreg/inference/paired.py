@@ -39,24 +39,18 @@ def _excess(mean: float, se: float, units: int, size: float) -> Excess:
     return Excess(mean, se, units - 1)
 
 
-def held_out_losses(tuning: Tuning, reference: Tuning) -> np.ndarray:
-    """(E,) the chosen model's squared errors, pooled over the responses as the reference's are."""
-    return reference.problem.pool(tuning.surface.errors(*tuning.choice) ** 2)
-
-
 def held_out_msep(tuning: Tuning, reference: Tuning) -> float:
-    """The weighted mean of `held_out_losses`."""
+    """The chosen model's, pooled over the responses as the reference's is."""
     return float(reference.problem.pool(tuning.surface.msep[tuning.choice]))
 
 
 def held_out_excess(tuning: Tuning, reference: Tuning) -> Excess:
     """Between the chosen models of two tunings that have the same rows and folds."""
     study, size = reference.study, held_out_msep(reference, reference)
-    differences = held_out_losses(tuning, reference) - held_out_losses(reference, reference)
-    se = float(reference.surface.standard_errors(differences[:, None])[0])
-    rows = study.splits.rows
-    units = len(np.unique(rows if study.units is None else study.units[rows]))
-    return _excess(held_out_msep(tuning, reference) - size, se, units, size)
+    shares = reference.problem.pool(np.eye(reference.problem.q))
+    models = [(own.surface, *own.choice) for own in (tuning, reference)]
+    se = float(reference.surface.squares_errors(models, np.array([shares, -shares])[..., None])[0])
+    return _excess(held_out_msep(tuning, reference) - size, se, study.tested_units, size)
 
 
 def excess_on_rows(losses: np.ndarray, reference: np.ndarray) -> Excess:

@@ -121,6 +121,14 @@ def remark(ax: Axes, text: str) -> None:
     top.set_xlabel(text, loc="right", fontsize="small", color=GREY)
 
 
+def footnote(drawn: Axes | Figure, text: str) -> None:
+    """Say something about one plot, or below all the panels of a figure."""
+    if isinstance(drawn, Axes):
+        remark(drawn, text)
+    else:
+        drawn.supxlabel(f"Points are {text}", x=0.99, ha="right", fontsize="small", color=GREY)
+
+
 def logarithmic_y(ax: Axes, low: float, high: float) -> None:
     """A logarithmic y axis with ordinary numbers on it."""
     ax.set_yscale("log")

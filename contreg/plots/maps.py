@@ -69,11 +69,8 @@ def _distinct(tips: np.ndarray) -> np.ndarray:
 def correlation(subject: Subject, ax: Axes) -> None:
     """Each variable's correlations with two factors. On the circle, they explain all of it."""
     fit, sample, scale, pair = subject.fit, subject.sample, subject.predictors, _plane(subject, ax)
-    weights = np.ones(sample.rows) if sample.weights is None else sample.weights
-    rows = fit.scores[pair].to_numpy()
-    Y = (fit.fittedvalues.to_numpy() + fit.resid.to_numpy()).reshape(sample.rows, -1)
-    if sample.projection.intercept:
-        Y = Y - np.average(Y, axis=0, weights=weights)
+    problem, rows = fit.analysis.problem, fit.analysis.fit.scores[:, np.subtract(pair, 1)]
+    weights, Y = problem.rows.weights, problem.centred()[1]
     lengths = np.sqrt(weights @ rows**2)
     with np.errstate(invalid="ignore", divide="ignore"):  # a constant has no correlation
         of_x = (

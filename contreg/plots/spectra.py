@@ -22,7 +22,8 @@ def spectra(subject: Subject, ax: Axes) -> None:
     study = analysis.study if analysis.screening is None else analysis.screening.sieve.source
     problem, design = study.problem, analysis.frame.design
     scale = PredictorScale(design.predictors, design.axis)
-    draw_rows(ax, scale, problem.centred()[0] + problem.units.x_mean, subject.colors)
+    centred = analysis.own_rows().centred if analysis.screening is None else problem.centred()[0]
+    draw_rows(ax, scale, centred + problem.units.x_mean, subject.colors)
 
 
 def draw_rows(ax: Axes, scale: PredictorScale, X: np.ndarray, colors: pd.Series | None) -> None:

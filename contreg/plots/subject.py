@@ -170,7 +170,7 @@ class Subject:
 
     def _predictor(self, name: str) -> np.ndarray:
         """A numeric predictor's values, which are held only once, and so centred."""
-        problem, j = self.fit.analysis.problem, self.sample.predictors.get_loc(name)
-        values = problem.centred()[0][:, j] + problem.units.x_mean[j]
+        analysis, j = self.fit.analysis, self.sample.predictors.get_loc(name)
+        values = analysis.own_rows().centred[:, j] + analysis.problem.units.x_mean[j]
         size = np.abs(values).max() or 1.0
         return values.round(12 - int(np.log10(size))) + 0.0  # undo the rounding of that

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from contreg.core.parameter import Parameter
+from contreg.core.problem import Weighing
 from contreg.core.projection import Projection
 from contreg.core.scaling import Scaling
 from contreg.report.tabulation import Format, significant
@@ -96,6 +97,7 @@ class DataFacts:
     missing: int
     excluded: int
     weights: np.ndarray | None
+    weighing: Weighing  # of those weights
     copies: int  # rows that only repeat another
     copies_kept_together: bool
     deviations: np.ndarray  # (p,) standard deviations, in the data's units
@@ -137,8 +139,9 @@ class DataFacts:
             if self.copies_kept_together:
                 fate = "each stays in the fold of its original"
             lines["Repeats"] = f"{count(self.copies, 'exact repeat')} of other rows; {fate}"
-        if (w := self.weights) is not None:
-            lines["Weights"] = f"{w.min():.4g} to {w.max():.4g}, sum {w.sum():.6g}"
+        if self.weights is not None:
+            w = self.weighing
+            lines["Weights"] = f"{w.lightest:.4g} to {w.heaviest:.4g}, sum {w.mass:.6g}"
         if self.robustness:
             lines["Robust"] = self.robustness
         return lines

@@ -8,6 +8,7 @@ import numpy as np
 
 from contreg.core.fit import Fit
 from contreg.core.methods.least_squares import LeastSquares
+from contreg.core.problem import Weighing
 from contreg.core.training import Trainer
 from contreg.inference.variability import including
 from contreg.report.facts import Choice, Coefficients, DataFacts, Errors, Overall, Uncertainty
@@ -109,6 +110,7 @@ def data_facts(analysis: Analysis, with_repeats: bool = False) -> DataFacts:
     frame, design, study = analysis.frame, analysis.design, analysis.study
     copies = study.copies if with_repeats and study.groups is None else 0
     set_aside = design.terms_of(study.problem.units.projection.aside)
+    given = study.trainer.given_weights
     return DataFacts(
         formula=design.formula,
         predictors=design.predictors,
@@ -117,6 +119,7 @@ def data_facts(analysis: Analysis, with_repeats: bool = False) -> DataFacts:
         missing=frame.n_missing,
         excluded=frame.n_excluded,
         weights=frame.weights,
+        weighing=study.problem.weighing if given is None else Weighing.of(given),
         copies=copies,
         copies_kept_together=bool(copies) and study.keeps_repeats_together,
         deviations=study.problem.deviations,

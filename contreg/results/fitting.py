@@ -13,8 +13,11 @@ from contreg.formula.editing import edited
 from contreg.formula.scope import Environment, UserFunction
 from contreg.hints import did_you_mean
 from contreg.options import Options
+from contreg.partitioned.graphs import is_dask
+from contreg.partitioned.judging import ScatteredStudy
 from contreg.results.analysis import Analysis
 from contreg.results.origin import Origin
+from contreg.results.scattered import ScatteredAnalysis, scattered_study
 from contreg.studies import notes_on, study_for, tuning_of, warn
 from contreg.validation.request import (
     Request,
@@ -33,9 +36,13 @@ def analyse(
     formula: str, data: Any, options: Options, request: Request, scaled_as: Request | None = None
 ) -> Analysis:
     """Build the design, and carry out the request. `scaled_as` settles the scale in its place."""
-    frame, scaled_as = options.frame(formula, data), scaled_as or request
-    study = study_for(frame, options, request, scaled_as=scaled_as)
-    notes = notes_on(frame, study, request)
+    scaled_as = scaled_as or request
+    if is_dask(data):
+        frame, study, notes = scattered_study(formula, data, options, request, scaled_as)
+    else:
+        frame = options.frame(formula, data)
+        study = study_for(frame, options, request, scaled_as=scaled_as)
+        notes = notes_on(frame, study, request)
     warn(notes)
     origin = Origin.of(formula, data, options, request, scaled_as)
     return carry_out(frame, study, origin, notes)
@@ -44,7 +51,8 @@ def analyse(
 def carry_out(frame: ModelFrame, study: Study, origin: Origin, notes: tuple[str, ...]) -> Analysis:
     """Choose and fit, among all the predictors or among those that `keep` selects."""
     if origin.options.keep is None:
-        return Analysis(frame, tuning_of(study, origin.request), origin, notes)
+        kind = ScatteredAnalysis if isinstance(study, ScatteredStudy) else Analysis
+        return kind(frame, tuning_of(study, origin.request), origin, notes)
     counts = counts_to_keep(origin.options.keep)
     available = study.problem.p - len(study.problem.units.projection.aside)
     if counts[0] > available:

@@ -7,11 +7,13 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 import pandas as pd
 
-from contreg.results import contributions, evaluation, prediction, verdicts
+from contreg.partitioned.graphs import is_dask
+from contreg.results import contributions, evaluation, lazy, prediction, verdicts
 from contreg.results.arguments import check_choice, level_of
 from contreg.results.labels import Labelled, ReadOnly, by_factor, by_response
 from contreg.results.prediction import Interval, IntervalMethod
 from contreg.results.predictor import AVERAGE, Predictor, terms_of
+from contreg.results.stored import Stored
 
 PredictionType = Literal["response", "terms"]
 M = TypeVar("M", bound="Model")
@@ -36,6 +38,10 @@ class Model(ReadOnly):
     @staticmethod
     def _claims(predictor: Any) -> bool:
         return False
+
+    def _detached(self, intervals: bool, check: bool) -> Model:
+        """The same model without any rows, to be sent to other machines."""
+        return Model(Stored.of(self._predictor, intervals, check))
 
     @property
     def formula(self) -> str:
@@ -71,6 +77,7 @@ class Model(ReadOnly):
             values = np.vstack([equation.y_mean - equation.x_mean @ values, values])
         return by_response(values, terms_of(design), design.responses)
 
+    @lazy.row_by_row
     def predict(
         self,
         new: Any = None,
@@ -90,7 +97,8 @@ class Model(ReadOnly):
         Parameters
         ----------
         new : DataFrame, dict or Series, optional
-            By default, the rows of the fit. A row with a missing value gives NaN.
+            By default, the rows of the fit. A row with a missing value gives NaN. A Dask frame
+            gives a lazy result.
         type : {"response", "terms"}
             "terms" gives a column for each term of the formula, with what it adds to the
             prediction, measured from its mean in the fit. ``attrs["constant"]`` has the rest.
@@ -133,6 +141,7 @@ class Model(ReadOnly):
             self._predictor, new, interval, level_of(level, alpha), method, weights
         )
 
+    @lazy.row_by_row
     def transform(self, new: Any) -> pd.DataFrame:
         """The factor scores of each row of `new`."""
         if self._predictor.equation.title == AVERAGE:
@@ -158,8 +167,9 @@ class Model(ReadOnly):
             rows used. ``bias_pvalue`` is from the t test of no bias, and ``slope_pvalue`` from
             that of slope 1 for observed on predicted, which is the slope that `adjust` corrects.
         """
-        return evaluation.evaluate(self._predictor, test)
+        return (lazy if is_dask(test) else evaluation).evaluate(self._predictor, test)
 
+    @lazy.row_by_row
     def diagnostics(self, new: Any = None, level: float = 0.95) -> pd.DataFrame:
         """Which rows the model should not be trusted on, and why.
 

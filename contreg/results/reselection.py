@@ -130,12 +130,27 @@ def labelled(
     share = problem.rows.weights[rows] / problem.rows.weights[rows].sum()
     msep, baseline_msep = share @ errors**2, share @ baseline**2
     by_row = pd.DataFrame(errors).groupby(rows).mean().reindex(range(problem.n))
+    predictions = analysis.by_row(problem.observed - by_row.to_numpy())
+    return nested_figures(analysis, msep, baseline_msep, hopeful, predictions, choices, description)
+
+
+def nested_figures(
+    analysis: Analysis,
+    msep: np.ndarray,
+    baseline_msep: np.ndarray,
+    hopeful: float,
+    predictions: Labelled,
+    choices: pd.DataFrame,
+    description: str,
+) -> NestedCV:
+    """From the mean squared errors (q,) of a search and of its baseline."""
+    problem = analysis.problem
     return NestedCV(
         rmsep=float(np.sqrt(problem.pool(msep))),
         q2=float(1 - ratio(problem.pool(msep), problem.pool(baseline_msep))),
         rmsep_by_response=per_response(np.sqrt(msep), analysis.design.responses),
         cv_rmsep=float(np.sqrt(hopeful)),
-        predictions=analysis.by_row(problem.observed - by_row.to_numpy()),
+        predictions=predictions,
         choices=choices.rename_axis("fold"),
         description=description,
     )

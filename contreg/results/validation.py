@@ -92,8 +92,8 @@ class CrossValidation(ReadOnly):
         """The chosen model's RMSEP, the standard error of that, and its Q²."""
         row, ncomp = self._tuning.choice
         rmsep, q2 = self.rmsep.iloc[row][ncomp], self.q2.iloc[row][ncomp]
-        losses = self._pool(self._tuning.surface.errors(row, ncomp) ** 2)
-        se = self._tuning.surface.standard_errors(losses[:, None])[0]
+        surface, shares = self._tuning.surface, self._pool(np.eye(self._tuning.problem.q))
+        se = surface.squares_errors([(surface, row, ncomp)], shares[None, :, None])[0]
         return pd.Series({"rmsep": rmsep, "se": se / (2 * rmsep) if rmsep else 0.0, "q2": q2})
 
     @property

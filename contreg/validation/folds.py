@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol, get_args, runtime_checkable
 import numpy as np
 
 from contreg.core.splits import Splits
+from contreg.validation.dealing import by_position
 
 Kind = Literal["random", "consecutive", "interleaved", "stratified"]
 _LEAVE_ONE_OUT_UP_TO = 200
@@ -38,15 +39,11 @@ class Folds:
     def deal(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A fold for each of the units whose responses are y."""
         count = len(y)
-        if self.kind == "consecutive":
-            sizes = count // self.k + (np.arange(self.k) < count % self.k)
-            return np.repeat(np.arange(self.k), sizes)
-        labels = np.arange(count) % self.k
-        if self.kind == "random":
-            return rng.permutation(labels)
-        if self.kind == "stratified":  # each run of k neighbours in y goes to k different folds
-            runs = np.tile(np.arange(self.k), (-(-count // self.k), 1))
-            labels[np.argsort(y, kind="stable")] = rng.permuted(runs, axis=1).ravel()[:count]
+        if self.kind != "stratified":
+            return by_position(self.kind, self.k, count, rng, 0, count)
+        # Each run of k neighbours in y goes to k different folds.
+        runs, labels = np.tile(np.arange(self.k), (-(-count // self.k), 1)), np.empty(count, int)
+        labels[np.argsort(y, kind="stable")] = rng.permuted(runs, axis=1).ravel()[:count]
         return labels
 
     def deal_classes(self, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -164,30 +161,42 @@ def _check_groups_are_whole(splits: Splits, groups: np.ndarray) -> None:
         )
 
 
+def settled(
+    scheme: str | Folds, rows: int, count: int, noun: str, classifies: bool = False
+) -> tuple[Folds | None, str]:
+    """What a scheme means for so many rows in `count` units, and its description.
+
+    None stands for leaving out each unit. `noun` is "rows" unless the units are sets of them.
+    """
+    if count < 2:
+        raise ValueError(f"Cross-validation needs at least 2 {noun}, and there is only one.")
+    # Without one row, a training set's classes are out of balance, and always against that row.
+    if scheme == "auto" and classifies:
+        scheme = Folds(min(count, 10), "stratified")
+    if scheme == "auto" and rows > _LEAVE_ONE_OUT_UP_TO and count > 10:
+        scheme = Folds(10)
+    if isinstance(scheme, str):
+        text = "leave-one-group-out" if noun == "groups" else "leave-one-out"
+        return None, text if noun == "rows" else f"{text} ({count} {noun})"
+    if scheme.k > count:
+        raise ValueError(
+            f"cv={scheme.k} is too many folds for {count} {noun}. "
+            f"Use cv={count} or fewer, or cv='loo'."
+        )
+    return scheme, str(scheme) if noun == "rows" else f"{scheme} of {count} {noun}"
+
+
 def _deal(
-    scheme: str | Folds, y: np.ndarray, groups: np.ndarray | None, seed: int, noun: str
+    given: str | Folds, y: np.ndarray, groups: np.ndarray | None, seed: int, noun: str
 ) -> tuple[Splits, str]:
     units = np.arange(len(y))
     if groups is not None:  # numbered in order of appearance, for consecutive folds
         _, first, codes = np.unique(groups, return_index=True, return_inverse=True)
         units = np.argsort(np.argsort(first))[codes]
     count = int(units.max()) + 1
-    if count < 2:
-        raise ValueError(f"Cross-validation needs at least 2 {noun}, and there is only one.")
-    # Without one row, a training set's classes are out of balance, and always against that row.
-    if scheme == "auto" and y.dtype.kind == "i":
-        scheme = Folds(min(count, 10), "stratified")
-    if scheme == "auto" and len(y) > _LEAVE_ONE_OUT_UP_TO and count > 10:
-        scheme = Folds(10)
-    if isinstance(scheme, str):
-        text = "leave-one-group-out" if noun == "groups" else "leave-one-out"
-        text += "" if groups is None else f" ({count} {noun})"
+    scheme, text = settled(given, len(y), count, noun, y.dtype.kind == "i")
+    if scheme is None:
         return Splits.from_labels(units[None]), text
-    if scheme.k > count:
-        raise ValueError(
-            f"cv={scheme.k} is too many folds for {count} {noun}. "
-            f"Use cv={count} or fewer, or cv='loo'."
-        )
     if scheme.kind == "stratified" and y.dtype.kind == "i":
         q = int(y.max()) + 1
         deal = partial(
@@ -197,7 +206,6 @@ def _deal(
         deal = partial(scheme.deal, np.bincount(units, y) / np.bincount(units))
     rng = np.random.default_rng(seed)
     labels = np.array([deal(rng)[units] for _ in range(scheme.repeats)])
-    text = str(scheme) if groups is None else f"{scheme} of {count} {noun}"
     return Splits.from_labels(labels), text
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -92,6 +93,20 @@ class Study:
     @cached_property
     def unit_count(self) -> int:
         return len(self.problem.rows if self.units is None else np.unique(self.units))
+
+    @property
+    def tested_units(self) -> int:
+        """How many units the folds hold out."""
+        rows = self.splits.rows
+        return int(np.count_nonzero(np.bincount(rows if self.units is None else self.units[rows])))
+
+    @property
+    def largest_group(self) -> int:
+        return 1 if self.groups is None else int(np.bincount(self.groups).max())
+
+    def judged(self, surface: Any) -> Any:
+        """A new surface, as the kind that can get at this study's single rows."""
+        return surface
 
     def split(self, scheme: Scheme) -> tuple[Splits, str]:
         """Splits that keep units whole and test what can be predicted, and their description."""

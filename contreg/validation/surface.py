@@ -112,8 +112,12 @@ class Surface:
         share, units = weights / weights.sum(), rows if study.units is None else study.units[rows]
         deviations = (losses - share @ losses).T * share
         sums = np.array([np.bincount(units, column) for column in deviations])
-        count = int(np.count_nonzero(np.bincount(units)))
-        return np.linalg.norm(sums, axis=1) * np.sqrt(count / max(count - 1, 1))
+        return standard_errors_of(np.vecdot(sums, sums), 1.0, study.tested_units)
+
+    def squares_errors(self, models: Sequence[Place], mixes: np.ndarray) -> np.ndarray:
+        """(j,) the standard errors of mixes (k, q, j) of k models' mean squared errors."""
+        errors = np.stack([surface.errors(row, ncomp) for surface, row, ncomp in models], axis=1)
+        return self.standard_errors(np.tensordot(errors**2, mixes, 2))
 
     def standard_error(self, row: int, ncomp: int) -> float:
         """The standard error of one model's mean loss."""
@@ -125,6 +129,14 @@ class Surface:
         for start in range(0, len(rivals), step):
             losses = self.losses(row, [*rivals[start : start + step], best])
             yield from self.standard_errors(losses[:, :-1] - losses[:, -1:]).tolist()
+
+
+Place = tuple[Surface, int, int]  # a model: its surface, its row there, and its number of factors
+
+
+def standard_errors_of(squares: np.ndarray, mass: float, count: int) -> np.ndarray:
+    """Of weighted means over `count` units, from the squares of each unit's summed deviations."""
+    return np.sqrt(squares * count / max(count - 1, 1)) / mass
 
 
 def _press(job: Job, block: Block) -> np.ndarray:
@@ -158,4 +170,4 @@ def cross_validate(study: Study, method: Method, ncomp: int) -> Surface:
         rank, size = max(rank, block.rank), size + block.size
         kept = [*kept, block] if size <= _KEPT else []
     msep = press / problem.rows.weights[study.splits.rows].sum()
-    return Surface(study, method, ncomp, msep, rank, kept or None)
+    return study.judged(Surface(study, method, ncomp, msep, rank, kept or None))
