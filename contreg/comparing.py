@@ -12,7 +12,11 @@ from typing_extensions import Unpack
 from contreg.formula import ModelFrame
 from contreg.hints import did_you_mean
 from contreg.options import Common, Options, takes_common
+<<<<<<< Updated upstream
 from contreg.partitioned.graphs import is_dask
+=======
+from contreg.results.class_comparison import ClassComparison
+>>>>>>> Stashed changes
 from contreg.results.comparison import METHODS, Comparison, request_for
 from contreg.results.fitting import carry_out
 from contreg.results.origin import Origin
@@ -68,7 +72,7 @@ def compare(
             fit = Result._of(carry_out(frame, study, origin, notes))
             fits[(name, method) if isinstance(formula, Mapping) else method] = fit
     warn(every_note)
-    return Comparison(fits)
+    return ClassComparison(fits) if study.classifies else Comparison(fits)
 
 
 def _studies(

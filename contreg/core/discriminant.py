@@ -101,6 +101,12 @@ class Classifier:
         """(q, m) for the fitted indicators (m, q)."""
         return self.weights @ fitted.T + self.constants[:, None]
 
+    def log_probabilities(self, params: np.ndarray) -> np.ndarray:
+        """From the indicators' intercepts and slopes (1 + p, q) to theirs, centred over classes."""
+        logs = self.temperature * params @ self.weights.T
+        logs[0] += self.temperature * self.constants + np.log(self.priors)
+        return logs - logs.mean(axis=1, keepdims=True)
+
     def probabilities(self, fitted: np.ndarray) -> np.ndarray:
         """(m, q) for the fitted indicators (m, q). A row with NaN gives NaN."""
         evidence, priors = self.evidence(fitted), self.priors[:, None]

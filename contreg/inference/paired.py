@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from contreg.validation.loss import SQUARED_ERROR
 from contreg.validation.tuning import Tuning
 
 _ROUNDING = 1e-7  # of a mean squared error: models that differ by less are the same fit
@@ -39,8 +40,25 @@ def _excess(mean: float, se: float, units: int, size: float) -> Excess:
     return Excess(mean, se, units - 1)
 
 
+<<<<<<< Updated upstream
 def held_out_msep(tuning: Tuning, reference: Tuning) -> float:
     """The chosen model's, pooled over the responses as the reference's is."""
+=======
+def held_out_losses(tuning: Tuning, reference: Tuning) -> np.ndarray:
+    """(E,) the chosen model's squared errors, pooled over the responses as the reference's are.
+
+    A study that has a loss of its own is judged by that.
+    """
+    if tuning.study.loss is not SQUARED_ERROR:
+        return tuning.surface.losses(tuning.choice[0], [tuning.choice[1]])[:, 0]
+    return reference.problem.pool(tuning.surface.errors(*tuning.choice) ** 2)
+
+
+def held_out_msep(tuning: Tuning, reference: Tuning) -> float:
+    """The weighted mean of `held_out_losses`."""
+    if tuning.study.loss is not SQUARED_ERROR:
+        return float(tuning.surface.pooled[tuning.choice])
+>>>>>>> Stashed changes
     return float(reference.problem.pool(tuning.surface.msep[tuning.choice]))
 
 

@@ -127,6 +127,11 @@ def _check(fits: Any, decimals: Any) -> None:
     for name, model in fits.items():
         if not isinstance(model, Model):
             raise TypeError(f"{name!r} is a {type(model).__name__}. Give fits, or loaded models.")
+        if predictor_of(model).design.classes is not None:
+            raise ValueError(
+                f"{name!r} is a model of classes, and this table sets out squared errors. Use "
+                "compare(), which also takes a dict of formulas."
+            )
     if decimals is not None and not (isinstance(decimals, int | np.integer) and decimals >= 0):
         raise ValueError(f"decimals={decimals!r} is not a whole number of 0 or more.")
 

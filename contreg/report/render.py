@@ -10,6 +10,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from html import escape
 
+import pandas as pd
+
 from contreg.report.tabulation import Tabulation
 from contreg.report.wording import shorten
 
@@ -47,6 +49,22 @@ class Printable(ABC):
 
     __repr__ = as_text
     _repr_html_ = as_html
+
+
+class Tabled(Printable):
+    """A summary that shows one page, and hands over its tables whole."""
+
+    def __init__(self, page: Page, tables: dict[str, Tabulation]) -> None:
+        self._whole_page, self._tables = page, tables
+
+    @property
+    def _page(self) -> Page:
+        return self._whole_page
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every row of each table, by name."""
+        return {name: table.frame() for name, table in self._tables.items()}
 
 
 def as_text(page: Page) -> str:

@@ -57,7 +57,7 @@ class ClassValidation(CrossValidation):
 
     @cached_property
     def _calibrated(self) -> Calibrated:
-        return Calibrated.of(self._tuning)
+        return Calibrated(self._tuning)
 
     @property
     def _msep(self) -> np.ndarray:
@@ -175,10 +175,10 @@ def nested_classes(analysis: Analysis, own: ClassValidation, cv: Any) -> NestedC
     shift, parts, choices = analysis.problem.units.y_mean, [], []
     for inner, training, test in nested.searches(analysis.tuning, outer, analysis.screening):
         fitted = training.predict(inner.fit.slopes, test) + shift
-        parts.append(Calibrated.of(inner).classifier.probabilities(fitted))
+        parts.append(Calibrated(inner).classifier.probabilities(fitted))
         choices.append(nested.choices_of(inner))
     probabilities = np.vstack(parts)
-    panel = Panel(analysis.study, own._calibrated.panel.priors, outer, np.arange(len(outer.rows)))
+    panel = Panel.whole(analysis.study, own._calibrated.priors, outer)
     table = _by_row(outer.rows, probabilities, frame)
     return NestedClasses(
         **vars(_measured(panel, probabilities, frame)),

@@ -15,7 +15,7 @@ from contreg.results import prediction
 from contreg.results.arguments import check_choice
 from contreg.results.labels import Labelled, ratio
 from contreg.results.model import Model
-from contreg.results.predictor import terms_of
+from contreg.results.predictor import Predictor, terms_of
 
 ClassPrediction = Literal["response", "class", "probability"]
 FIGURES = ["brier", "accuracy", "balanced_accuracy", "auc"]
@@ -119,6 +119,12 @@ class Classifying(Model, ABC):
     @abstractmethod
     def _classifier(self) -> Classifier: ...
 
+    adjust = refused("adjust", "a label has no bias. Refit with the other instrument's rows added.")
+
+    @staticmethod
+    def _claims(predictor: Predictor) -> bool:
+        return predictor.design.classes is not None
+
     @property
     def classes(self) -> pd.Index:
         """The labels, in a categorical's own order or else sorted."""
@@ -142,10 +148,7 @@ class Classifying(Model, ABC):
 
         The difference between two columns gives the log odds of one class against the other.
         """
-        rule = self._classifier
-        values = rule.temperature * self.params.to_numpy() @ rule.weights.T
-        values[0] += rule.temperature * rule.constants + np.log(rule.priors)
-        values -= values.mean(axis=1, keepdims=True)
+        values = self._classifier.log_probabilities(self.params.to_numpy())
         return pd.DataFrame(values, terms_of(self._predictor.design), self.classes)
 
     def predict(  # type: ignore[override]

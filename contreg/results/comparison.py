@@ -53,6 +53,7 @@ class Comparison(ReadOnly):
     """
 
     _fits: dict[Any, Result]
+    _change = "msep_change"
 
     def __init__(self, fits: dict[Any, Result]) -> None:
         self.__dict__.update(_fits=fits)
@@ -89,7 +90,8 @@ class Comparison(ReadOnly):
     def table(self) -> pd.DataFrame:
         """For each method: gamma, delta, eta, ncomp, the RMSEP with its standard error, and Q².
 
-        Q² is against the weakest zero-factor model of any of the formulas.
+        Q² is against the weakest zero-factor model of any of the formulas. Classes have their
+        Brier score with its standard error, their accuracies and their AUC instead.
         """
         return self._table.copy()
 
@@ -98,7 +100,7 @@ class Comparison(ReadOnly):
         tunings = [fit.analysis.tuning for fit in self._fits.values()]
         best = min(tunings, key=lambda tuning: paired.held_out_msep(tuning, tunings[0]))
         excesses = [paired.held_out_excess(tuning, best) for tuning in tunings]
-        return _verdicts(excesses, tunings.index(best)).set_axis(self._index)
+        return verdicts(excesses, tunings.index(best)).set_axis(self._index)
 
     @property
     def paired(self) -> pd.DataFrame:
@@ -107,7 +109,7 @@ class Comparison(ReadOnly):
         ``msep_change`` is its excess over the best, with ``se`` and the two-sided ``pvalue``.
         ``worse`` is whether that is below 0.05. The best model has no test.
         """
-        return self._paired.copy()
+        return self._paired.rename(columns={"msep_change": self._change})
 
     @property
     def params(self) -> pd.DataFrame:
@@ -138,9 +140,9 @@ class Comparison(ReadOnly):
         tables = {}
         for response, losses in zip(figures[0], squares.transpose(2, 0, 1), strict=True):
             best = int(losses.mean(axis=1).argmin())
-            verdicts = _verdicts([paired.excess_on_rows(own, losses[best]) for own in losses], best)
+            tests = verdicts([paired.excess_on_rows(own, losses[best]) for own in losses], best)
             table = pd.DataFrame([own[response] for own in figures]).reset_index(drop=True)
-            tables[response] = table.join(verdicts[["pvalue", "worse"]]).set_axis(self._index)
+            tables[response] = table.join(tests[["pvalue", "worse"]]).set_axis(self._index)
         return pd.concat(tables, names=["response"]) if len(tables) > 1 else tables[response]
 
     @cached_property
@@ -184,8 +186,8 @@ class Comparison(ReadOnly):
     @property
     def _shown(self) -> pd.DataFrame:
         pvalues, worse = self._paired["pvalue"], self._paired["worse"]
-        verdicts = np.select([pvalues.isna(), worse], ["best", "worse"], "")
-        return self._table.assign(p=pvalues.map("{:.3f}".format, "ignore"), paired=verdicts)
+        words = np.select([pvalues.isna(), worse], ["best", "worse"], "")
+        return self._table.assign(p=pvalues.map("{:.3f}".format, "ignore"), paired=words)
 
     def __repr__(self) -> str:
         description = next(iter(self._fits.values())).cv.description
@@ -196,7 +198,7 @@ class Comparison(ReadOnly):
         return self._shown.to_html(float_format="{:.4g}".format, na_rep="-")
 
 
-def _verdicts(excesses: list[paired.Excess], best: int) -> pd.DataFrame:
+def verdicts(excesses: list[paired.Excess], best: int) -> pd.DataFrame:
     rows = [[excess.mean, excess.se, excess.pvalue] for excess in excesses]
     table = pd.DataFrame(rows, columns=["msep_change", "se", "pvalue"])
     table.loc[best, ["se", "pvalue"]] = np.nan

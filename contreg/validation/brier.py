@@ -24,9 +24,9 @@ from contreg.validation.surface import Surface
 from contreg.validation.temperature import Evidence, settle
 from contreg.validation.tuning import Tuning
 
-# Unlike a squared error, this score needs each row under each model. So a search judges its
-# hundreds of models on about this many of the held-out rows. The chosen one is judged on all.
-JUDGED = 4000
+# Unlike a squared error, this score needs each row under each model. So models are chosen and
+# calibrated on about this many of the held-out rows. The chosen one's figures come from all.
+JUDGED = 3000
 _CHUNK = 1 << 16  # elements that stay in cache
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -57,10 +57,13 @@ class Panel:
     entries: np.ndarray  # (m,) rising
 
     @classmethod
-    def of(cls, study: Study, priors: np.ndarray, whole: bool = False) -> Panel:
+    def whole(cls, study: Study, priors: np.ndarray, splits: Splits) -> Panel:
+        return cls(study, priors, splits, np.arange(len(splits.rows)))
+
+    @classmethod
+    def of(cls, study: Study, priors: np.ndarray) -> Panel:
+        """Those that choose and calibrate."""
         rows = study.splits.rows
-        if whole or len(rows) <= JUDGED:
-            return cls(study, priors, study.splits, np.arange(len(rows)))
         counts = np.bincount(study.codes[rows], minlength=len(priors))
         judged = is_judged(rows, study.codes[rows], counts)
         return cls(study, priors, study.splits, np.flatnonzero(judged))
@@ -119,12 +122,6 @@ class Panel:
             present[block.folds] = rules.present[:, 0]
             self._fill(values, block.folds, block.values[:, rows, ncomps], rules)
         folds, codes = splits.owners[self.entries], study.codes[self.rows]
-        if not present[folds, codes].any():
-            raise ValueError(
-                "No held-out row has a class that its training rows have, so the folds cannot "
-                "judge a model. If groups= or cv= follows the classes, leave it out: each class "
-                "needs rows in at least two folds."
-            )
         priors = present * self.priors
         priors /= priors.sum(axis=1, keepdims=True)
         textbook = separation * keeps_labels[:, None]
@@ -207,31 +204,44 @@ class Brier(Loss):
 
 @dataclass(frozen=True, eq=False)
 class Calibrated:
-    """The chosen model of a tuning as a classifier, with what it did on all the held-out rows."""
+    """The chosen model of a tuning as a classifier, and what it does on all the held-out rows."""
 
-    classifier: Classifier
-    panel: Panel
-    held_out: Evidence
+    tuning: Tuning
 
-    @classmethod
-    def of(cls, tuning: Tuning) -> Calibrated:
-        study, fit, surface, (row, ncomp) = tuning.study, tuning.fit, tuning.surface, tuning.choice
-        assert isinstance(study.loss, Brier)
+    @property
+    def priors(self) -> np.ndarray:
+        loss = self.tuning.study.loss
+        assert isinstance(loss, Brier)
+        return loss.priors
+
+    def _evidence(self, panel: Panel) -> Evidence:
+        surface, (row, ncomp) = self.tuning.surface, self.tuning.choice
         if ncomp > surface.reach:
             surface, row = surface.further[row], 0
-        panel, every_row = Panel.of(study, study.loss.priors, whole=True), study.problem.rows
-        evidence = panel.evidence(surface, np.array([row]), np.array([ncomp]))
+        return panel.evidence(surface, np.array([row]), np.array([ncomp]))
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        study, fit = self.tuning.study, self.tuning.fit
+        panel, every_row = Panel.of(study, self.priors), study.problem.rows
         totals = np.bincount(study.codes, every_row.weights, study.problem.q)
-        rule = Discriminant.of(totals, (every_row.Y.T * every_row.weights) @ fit.residuals)
-        keeps_labels = keeps_textbook_labels(fit.method, study.problem)
-        classifier = Classifier(
+        scatter = (every_row.Y.T * every_row.weights) @ every_row.Y
+        rule = Discriminant.of(totals, scatter - study.problem.cross @ fit.slopes)
+        return Classifier(
             rule.weights,
             rule.constants,
-            panel.priors * rule.present,
-            float(panel.calibrate(evidence)[0][0]),
-            float(rule.separation) if keeps_labels else 0.0,
+            self.priors * rule.present,
+            float(panel.calibrate(self._evidence(panel))[0][0]),
+            float(rule.separation) if keeps_textbook_labels(fit.method, study.problem) else 0.0,
         )
-        return cls(classifier, panel, evidence)
+
+    @cached_property
+    def panel(self) -> Panel:
+        return Panel.whole(self.tuning.study, self.priors, self.tuning.study.splits)
+
+    @cached_property
+    def held_out(self) -> Evidence:
+        return self._evidence(self.panel)
 
     @cached_property
     def probabilities(self) -> np.ndarray:

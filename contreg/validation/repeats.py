@@ -27,9 +27,9 @@ def find_repeats(problem: Problem) -> np.ndarray | None:
     of_x = _fingerprints(rows.Z, problem.x_squares / problem.mass)
     of_x += _fingerprints(problem.aside, problem.aside.var(axis=0))[:, ::-1]
     whole = _codes(of_x + np.pi * _fingerprints(rows.Y, problem.y_squares / problem.mass))
-    distinct = np.unique(whole, return_index=True)[1]
-    if len(distinct) == len(rows):
+    if whole.max() + 1 == len(rows):
         return None
+    distinct = np.unique(whole, return_index=True)[1]
     # In a design, rows with the same predictors mostly differ in their responses.
     if _codes(of_x).max() + 1 < 0.8 * len(distinct):
         return None
@@ -45,11 +45,14 @@ def _fingerprints(A: np.ndarray, variances: np.ndarray) -> np.ndarray:
 
 def _codes(prints: np.ndarray) -> np.ndarray:
     """Number the rows from 0, alike where both of their fingerprints agree."""
-    codes = np.zeros(len(prints), np.intp)
-    for column in prints.T:
-        order = np.lexsort((column, codes))
-        starts = (np.diff(codes[order]) > 0) | (np.diff(column[order]) > _SAME)
-        codes[order] = np.append(0, np.cumsum(starts))
+    order = np.argsort(prints[:, 0])
+    starts = np.append(True, np.diff(prints[order, 0]) > _SAME)
+    # Only the rows that are tied on the first, which mostly are few, need the second.
+    tied, runs = ~(starts & np.append(starts[1:], True)), np.cumsum(starts)
+    order[tied] = order[tied][np.lexsort((prints[order[tied], 1], runs[tied]))]
+    starts[1:] |= np.diff(prints[order, 1]) > _SAME
+    codes = np.empty(len(prints), np.intp)
+    codes[order] = np.cumsum(starts) - 1
     return codes
 
 

@@ -53,10 +53,18 @@ class Study:
         """(F, q) the weight of each class in each training set."""
         splits, weights, q = self.splits, self.problem.rows.weights, self.problem.q
         if splits.trains is not None:
-            return np.array([np.bincount(self.codes[t], weights[t], q) for t in splits.trains])
-        places = splits.owners * q + self.codes[splits.rows]
-        tested = np.bincount(places, weights[splits.rows], len(splits) * q).reshape(-1, q)
-        return np.bincount(self.codes, weights, q) - tested
+            totals = np.array([np.bincount(self.codes[t], weights[t], q) for t in splits.trains])
+        else:
+            places = splits.owners * q + self.codes[splits.rows]
+            tested = np.bincount(places, weights[splits.rows], len(splits) * q).reshape(-1, q)
+            totals = np.bincount(self.codes, weights, q) - tested
+        if totals[splits.owners, self.codes[splits.rows]].max() <= 1e-9 * weights.sum():
+            raise ValueError(
+                "No held-out row has a class that its training rows have, so the folds cannot "
+                "judge a model. If groups= or cv= follows the classes, leave it out: each class "
+                "needs rows in at least two folds."
+            )
+        return totals
 
     @cached_property
     def repeats(self) -> np.ndarray | None:
@@ -162,6 +170,8 @@ class Study:
                 "so the folds cannot choose a setting. If groups= or cv= names that same factor, "
                 "leave it out there, or fit a model whose setting is given."
             )
+        if self.classifies:
+            _ = self.class_totals  # which refuses folds that follow the classes
         moments = Moments(self.problem.rows, self.splits)
         if not (self.trainer.shares_predictors and moments.add_up):
             return self

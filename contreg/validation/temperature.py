@@ -23,9 +23,9 @@ from contreg.core.discriminant import likelihoods, put_first, textbook_labels
 MULTIPLES = np.array(
     [0.5, 1.0, 2.0, 4.0]
 )  # each doubles, so its likelihoods are the last's squares
-# The square of a z score that noise reaches. Folds share their training rows, which doubles the
-# variance, and a search takes the luckiest of several models.
-_BY_CHANCE = 6.0
+# The square of a z score that noise reaches in about one search of 20. Folds share their training
+# rows, which doubles the variance, and a search takes the luckiest of its models.
+_BY_CHANCE = 10.0
 _FAINTEST = 1e-9  # too little for any score to show, but enough to decide between equal priors
 
 
@@ -54,8 +54,16 @@ class EvidenceSums:
         real = signal**2 > _BY_CHANCE * doubt
         signal = np.where(real, signal, 1.0)
         trusted = 1 - (_BY_CHANCE * doubt / signal**2) ** 2
-        # A few rows cannot show that the classes have next to no scatter.
-        return np.where(real, trusted * signal / (within + signal**2 / count), 0.0) + _FAINTEST
+        # A few rows cannot show that even the closest classes have next to no scatter.
+        least = np.maximum(_closest(means, sizes > 0), _FAINTEST * signal) / count
+        return np.where(real, trusted / (within / signal + least), 0.0) + _FAINTEST
+
+
+def _closest(means: np.ndarray, tested: np.ndarray) -> np.ndarray:
+    """(M,) the signal between the two classes that are most alike, from the means (M, q, q)."""
+    margins = np.diagonal(means, axis1=1, axis2=2)[..., None] - means
+    pairs = np.outer(tested, tested) & ~np.eye(len(tested), dtype=bool)
+    return np.min(margins + margins.mT, axis=(1, 2), where=pairs, initial=np.inf) / 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +80,7 @@ class Evidence:
 
     @cached_property
     def _priors(self) -> np.ndarray:
-        return np.ascontiguousarray(self.priors[self.folds].T)
+        return self.priors.T.take(self.folds, axis=1)
 
     @cached_property
     def _truth(self) -> np.ndarray:
@@ -82,24 +90,26 @@ class Evidence:
     def _labels(self) -> tuple[np.ndarray, np.ndarray]:
         """The models that keep the textbook's labels, and the masks of those."""
         models = np.flatnonzero(self.textbook.any(axis=1))
-        separation = self.textbook[models][:, None, self.folds]
+        separation = self.textbook[models].take(self.folds, axis=1)[:, None]
         return models, textbook_labels(self.values[models], separation, self._priors)
 
     def sums(self) -> EvidenceSums:
         """The first round."""
         (count, q, _), folds = self.values.shape, len(self.priors)
         centred = self.values - np.einsum("mqe,qe->me", self.values, self._priors)[:, None]
-        reach = self.reach[:, None, self.folds]
+        reach = self.reach.take(self.folds, axis=1)[:, None]
         np.maximum(np.minimum(centred, reach, out=centred), -reach, out=centred)
         weights = self.weights * (self.priors[self.folds, self.codes] > 0)
         weighted = self._truth * weights
         own = np.einsum("mqe,qe->me", centred, weighted)
-        places = np.arange(count)[:, None] * folds + self.folds
+        starts = np.flatnonzero(np.diff(self.folds, prepend=-1))  # of the runs of one fold
+        by_fold = np.zeros((folds, count))
+        np.add.at(by_fold, self.folds[starts], np.add.reduceat(own, starts, axis=1).T)
         return EvidenceSums(
             np.bincount(self.folds * q + self.codes, weights, folds * q).reshape(folds, q),
             centred @ weighted.T,
             np.square(centred, out=centred) @ weights,
-            np.bincount(places.ravel(), own.ravel(), count * folds).reshape(count, folds),
+            by_fold.T,
         )
 
     def scores(self, guess: np.ndarray) -> np.ndarray:

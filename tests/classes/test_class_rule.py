@@ -1,5 +1,7 @@
 """The discriminant rule, against scikit-learn, its definition, and explicit refits."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,6 +56,15 @@ def test_least_squares_on_tall_noise_gives_the_priors():
     fit = ols("y ~ .", blobs([900, 100], 3, 0.0))
     assert fit.ncomp == 1
     assert_allclose(fit.predict(type="probability")["b"], 0.1, atol=0.02)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+def test_pls_gives_the_scores_of_simpls_in_r(scale):
+    table = pd.read_csv(Path(__file__).with_name("wine_scores.csv"), index_col="row")
+    expected = table[table.pop("scale") == scale]
+    scores = cr("cultivar ~ .", WINE, gamma=1, ncomp=4, scale=scale).scores
+    found = (scores / np.linalg.norm(scores, axis=0)).loc[expected.index].to_numpy()
+    assert_allclose(found * np.sign(found[0] * expected.iloc[0].to_numpy()), expected, atol=1e-9)
 
 
 def is_tempered(fit, new, scores, priors):
@@ -159,12 +170,12 @@ def test_a_search_of_many_rows_judges_a_sample_and_reports_on_all(monkeypatch):
     data = blobs([9000, 2900, 100], 6, 0.5)
     fit = pls("y ~ .", data)
     panel = brier.Panel.of(fit.analysis.study, fit.priors.to_numpy())
-    assert_allclose(np.bincount(fit.analysis.study.codes[panel.rows]), [1333, 1333, 100], rtol=0.05)
+    assert_allclose(np.bincount(fit.analysis.study.codes[panel.rows]), [1000, 1000, 100], rtol=0.05)
     assert fit.cv.confusion.sum(axis=1).tolist() == [9000, 2900, 100]
     sampled, error = fit.cv.brier, fit.analysis.tuning.surface.standard_error(0, fit.ncomp)
     monkeypatch.setattr(brier, "JUDGED", len(data))
     whole = pls("y ~ .", data, fit.ncomp)
-    assert whole.cv.brier.iloc[0, -1] == pytest.approx(fit.cv.chosen["brier"])
+    assert whole.cv.brier.iloc[0, -1] == pytest.approx(fit.cv.chosen["brier"], rel=0.01)
     assert abs(sampled.loc[1, fit.ncomp] - fit.cv.chosen["brier"]) < 3 * error
     assert fit.cv.se < error < 3 * fit.cv.se
 

@@ -1,0 +1,165 @@
+"""Probabilities mean what they say, and nothing learns from the way that rows are left out."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.model_selection import StratifiedKFold
+
+from contreg import cr, folds, ols, pls, ridge
+from contreg.validation.temperature import Evidence
+from labelled import blobs, frame_of
+
+
+@pytest.mark.parametrize("sizes", [[20, 20], [30, 10], [14, 13, 13]])
+def test_wide_noise_gives_the_priors(sizes):
+    new, gaps = blobs([100], 1000, 0.0, seed=99), []
+    for seed in range(6):
+        data = blobs(sizes, 1000, 0.0, seed)
+        for fit in (cr("y ~ .", data), pls("y ~ .", data, ncomp=5)):
+            gaps.append((fit.predict(new, type="probability") - fit.priors).abs().mean(axis=None))
+    assert np.median(gaps) < 0.001
+    assert np.mean(gaps) < 0.03
+
+
+@pytest.mark.parametrize("options", [{}, {"cv": "loo"}, {"keep": 10, "cv": 4}])
+def test_nested_accuracy_on_noise_is_at_chance(options):
+    found = [pls("y ~ .", blobs([20, 20], 1000, 0, s), **options).nested_cv(4) for s in range(6)]
+    assert np.mean([one.accuracy for one in found]) == pytest.approx(0.5, abs=0.1)
+    assert np.mean([one.brier for one in found]) > 0.49
+
+
+def test_leaving_one_out_does_not_give_its_class_away():
+    data = blobs([10, 10], 50, 0.0)
+    fit = pls("y ~ .", data, cv="loo")
+    assert fit.cv.brier.loc[1, 0] == pytest.approx(0.5)
+    assert_allclose(pls("y ~ .", data, ncomp=0, cv="loo").cv.probabilities, 0.5)
+
+
+@pytest.mark.parametrize("method", [cr, pls, ridge])
+def test_probabilities_of_wide_data_are_calibrated(method):
+    new, sure, right = blobs([500, 500], 300, 0.13, seed=99), [], []
+    for seed in range(4):
+        table = method("y ~ .", blobs([40, 40], 300, 0.13, seed)).predict(new, type="probability")
+        sure.append(table.max(axis=1).mean())
+        right.append((table.idxmax(axis=1) == new.y).mean())
+    assert 0.75 < np.mean(right) < 0.95
+    assert np.mean(sure) == pytest.approx(np.mean(right), abs=0.05)
+
+
+@pytest.mark.parametrize("noise", [0.0, 1e-3])
+def test_perfect_separation_is_sure_but_not_certain(noise):
+    y = np.repeat(["a", "b"], 6)
+    data = frame_of((y == "b")[:, None] + noise * np.random.default_rng(0).normal(size=(12, 1)), y)
+    fit = pls("y ~ .", data)
+    assert fit.cv.accuracy == 1
+    assert 1e-15 < fit.predict(type="probability").min(axis=None) < 0.01
+    assert 0.01 < fit.predict({"x0": [0.48]}, type="probability")["b"].item() < 0.5
+
+
+def test_a_far_class_does_not_blunt_the_near_ones():
+    def score(distance):
+        data, new = (blobs([n] * 3, 8, 0.6, seed) for n, seed in [(40, 0), (300, 1)])
+        data, new = (d.assign(x0=d.x0 + distance * (d.y == "c")) for d in (data, new))
+        return ridge("y ~ .", data, delta=1).evaluate(new).brier
+
+    assert score(300) == pytest.approx(score(10), rel=0.05)
+
+
+def test_one_wild_row_does_not_spoil_the_calibration():
+    data, new = blobs([50, 50], 30, 0.4), blobs([300, 300], 30, 0.4, seed=1)
+    clean = pls("y ~ .", data, ncomp=2).cv.chosen["brier"]
+    data.iloc[0, :30] *= 30
+    fit = pls("y ~ .", data, ncomp=2)
+    assert fit.cv.chosen["brier"] < clean + 0.1
+    assert fit.evaluate(new).brier < clean + 0.1
+
+
+def test_the_sums_of_parts_add_up():
+    whole = pls("y ~ .", blobs([30, 20, 10], 6, 0.7), ncomp=2).cv._calibrated.held_out
+    parts = [
+        Evidence(
+            whole.values[..., rows],
+            *(whole.reach, whole.textbook, whole.priors),
+            *(whole.folds[rows], whole.codes[rows], whole.weights[rows]),
+        )
+        for rows in np.split(np.random.default_rng(0).permutation(60), [25, 25])
+    ]
+    guess = whole.sums().guess(60)
+    assert guess > 0.1
+    assert_allclose((parts[0].sums() + parts[1].sums() + parts[2].sums()).guess(60), guess)
+    assert_allclose(sum(part.scores(guess) for part in parts), whole.scores(guess))
+
+
+@pytest.mark.parametrize("cv", ["auto", 5, folds(4, "stratified"), StratifiedKFold(5)])
+def test_folds_are_stratified(cv):
+    data = blobs([43, 21, 11, 5], 3, 1.0)
+    table = pd.crosstab(pls("y ~ .", data, cv=cv).cv.folds, data.y)
+    assert np.ptp(table, axis=0).max() == 1
+    assert np.ptp(table.sum(axis=1)) <= 1
+
+
+@pytest.mark.parametrize("count", [30, 600])
+def test_folds_of_groups_are_stratified(count):
+    samples = blobs([count // 2, count // 3, count // 6], 3, 1.0).assign(sample=range(count))
+    scans = samples.loc[samples.index.repeat(np.resize([2, 3], count))].reset_index(drop=True)
+    own = pls("y ~ .", scans, groups="sample", cv=5).cv.folds
+    assert own.groupby(scans["sample"]).nunique().max() == 1
+    assert np.ptp(pd.crosstab(own, scans.y), axis=0).max() <= 3
+
+
+def test_groups_that_mix_classes_are_spread_too():
+    y = [*"aaab" * 4, *"abbb" * 4]
+    data = blobs([32], 3, 0.0).assign(y=y, batch=np.arange(32) // 4)
+    for seed in range(5):
+        own = pls("y ~ .", data, groups="batch", cv=4, seed=seed).cv.folds
+        assert (pd.crosstab(own, data.y) == 4).all(axis=None)
+
+
+def test_replicates_of_noise_give_the_priors():
+    gaps = []
+    for seed in range(8):
+        samples = blobs([15, 15], 100, 0.0, seed).assign(sample=range(30))
+        scans = samples.loc[samples.index.repeat(8)].reset_index(drop=True)
+        fit = pls("y ~ .", scans, groups="sample")
+        gaps.append((fit.cv.probabilities - 0.5).abs().mean(axis=None))
+    assert np.mean(gaps) < 0.05
+
+
+@pytest.mark.parametrize("method", [cr, ols, ridge])
+@pytest.mark.parametrize("p", [3, 60])
+def test_classes_of_one_and_two_rows(method, p):
+    data = blobs([15, 15, 2, 1], p, 4.0)
+    with pytest.warns(UserWarning, match="only one row of 'd'"):
+        fit = method("y ~ .", data)
+    assert fit.cv.probabilities.loc[data.y == "d", "d"].item() == 0
+    assert fit.cv.by_class["recall"][["a", "b", "d"]].tolist() == [1, 1, 0]
+    assert fit.predict(data[data.y == "c"]).tolist() == ["c", "c"]
+    assert fit.nested_cv(3).by_class["recall"][["a", "b", "d"]].tolist() == [1, 1, 0]
+
+
+def test_a_class_that_is_one_group():
+    data = blobs([12, 12, 6], 12, 3.0)
+    fit = pls("y ~ .", data, groups=np.where(data.y == "c", -1, data.index))
+    assert fit.cv.by_class["recall"].tolist() == [1, 1, 0]
+    assert fit.evaluate(data).accuracy == 1
+    with pytest.raises(ValueError, match="each class needs rows in at least two folds"):
+        pls("y ~ .", data, groups=data.y)
+
+
+def test_the_permutation_test_finds_classes_and_holds_its_level():
+    assert pls("y ~ .", blobs([12, 8], 30, 0.8), cv=3).permutation_test(19).pvalue == 0.05
+    fits = (pls("y ~ .", blobs([9, 6], 20, 0.0, s), [0, 1, 2], cv=3, seed=s) for s in range(40))
+    pvalues = np.array([fit.permutation_test(9).pvalue for fit in fits])
+    assert np.mean(pvalues <= 0.1) <= 0.2
+    assert np.mean(pvalues) == pytest.approx(0.55, abs=0.12)
+
+
+def test_labels_are_shuffled_within_the_levels_of_unshrunk_terms():
+    data = blobs([20, 20], 5, 0.0)
+    data["site"] = np.where((data.y == "a") ^ (data.index < 6), "north", "south")
+    data["x0"] += 5 * (data.site == "north")
+    assert pls("y ~ . - site", data, cv=3).permutation_test(19).pvalue == 0.05
+    assert pls("y ~ . + unshrunk(site)", data, cv=3).permutation_test(19).pvalue > 0.05
+    with pytest.raises(ValueError, match="same unshrunk terms"):
+        pls("y ~ . + unshrunk(x1)", data).permutation_test()
