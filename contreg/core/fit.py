@@ -156,7 +156,10 @@ def fit(problem: Problem, method: Method, ncomp: int) -> Fit | None:
         lengths = np.abs(np.diag(np.linalg.qr(directions.T, mode="r")))
     else:
         lengths = np.linalg.norm(directions, axis=1)
-    signed = np.where(loadings[:, :1] < 0, -1.0, 1.0) * lengths[:, None]
+    # A factor rises with the first response that it has any bearing on.
+    sizes = np.abs(loadings) / np.sqrt(np.where(problem.y_squares > 0, problem.y_squares, np.inf))
+    first = np.argmax(sizes > 1e-8 * sizes.max(axis=1, keepdims=True), axis=1, keepdims=True)
+    signed = np.where(np.take_along_axis(loadings, first, axis=1) < 0, -1.0, 1.0) * lengths[:, None]
     return Fit(
         problem, method, ncomp, directions / signed, loadings * signed, lengths**-2, deltas, slopes
     )

@@ -17,6 +17,7 @@ from contreg.plots.scales import ContinuumScale, number, spaced, squeeze_factors
 from contreg.plots.subject import Subject
 from contreg.report.facts import Choice
 from contreg.report.wording import count
+from contreg.results.class_validation import ClassValidation
 
 _LANDMARK_STYLES = [(canvas.GREEN, ":"), (canvas.BLUE, "--"), (canvas.PINK, "-.")]
 
@@ -104,6 +105,9 @@ def _label_factors(axis: Axis, table: pd.DataFrame, places: np.ndarray) -> None:
 
 
 def _rmsep(subject: Subject) -> tuple[pd.DataFrame, str]:
+    analysis = subject.fit.analysis
+    if analysis.study.classifies:
+        return ClassValidation(analysis.tuning, analysis.frame).brier, "Brier score"
     if subject.several and subject.options.response is None:
         return subject.fit.cv.rmsep, "RMSEP, pooled over the responses"
     return subject.fit.cv[subject.response].rmsep, f"RMSEP of {subject.name}"

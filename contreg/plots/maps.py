@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 
@@ -24,7 +25,7 @@ def scores(subject: Subject, ax: Axes) -> None:
     else:
         x, y = table[_plane(subject, ax)].to_numpy().T
     points.scatter(ax, x, y, subject.colors)
-    points.name_rows(ax, subject.row_names, x, y, points.gross_outliers(x, y))
+    _name_outliers(subject, ax, x, y)
 
 
 def biplot(subject: Subject, ax: Axes) -> None:
@@ -52,7 +53,15 @@ def biplot(subject: Subject, ax: Axes) -> None:
     naming.name_points(ax, subject.sample.predictors[shown], tips[shown], color)
     part = f"; {len(shown)} of {len(tips):,} predictors" if len(shown) < len(tips) else ""
     canvas.remark(ax, f"scores per SD{part}")
-    points.name_rows(ax, subject.row_names, x, y, points.gross_outliers(x, y))
+    _name_outliers(subject, ax, x, y)
+
+
+def _name_outliers(subject: Subject, ax: Axes, x: np.ndarray, y: np.ndarray) -> None:
+    """Classes are meant to lie apart, so a row is measured from the middle of its own."""
+    study, places = subject.fit.analysis.study, pd.DataFrame({"x": x, "y": y})
+    if study.classifies:
+        places -= places.groupby(study.codes).transform("median")
+    points.name_rows(ax, subject.row_names, x, y, points.gross_outliers(*places.to_numpy().T))
 
 
 def _distinct(tips: np.ndarray) -> np.ndarray:

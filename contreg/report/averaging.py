@@ -18,20 +18,8 @@ _HEAVIEST, _RESPONSES = 5, 4  # rows and columns of the tables of weights that a
 _PERCENT, _SHARE = "{:.2f}".format, "{:.1f}".format
 
 
-class CalibrationSummary(render.Printable):
-    """It prints as text, and shows as HTML in a notebook."""
-
-    def __init__(self, page: render.Page, tables: dict[str, Tabulation]) -> None:
-        self._whole_page, self._tables = page, tables
-
-    @property
-    def _page(self) -> render.Page:
-        return self._whole_page
-
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """Every row of "responses" and "views", and of "ranges" and "unshrunk" if there are any."""
-        return {name: table.frame() for name, table in self._tables.items()}
+class CalibrationSummary(render.Tabled):
+    """Its `tables` are "responses" and "views", and "ranges" and "unshrunk" if there are any."""
 
 
 def summarise_calibration(blend: Blend, view_weights: Labelled) -> CalibrationSummary:

@@ -77,6 +77,7 @@ def choice_of(tuning: Tuning, fit: Fit) -> Choice:
         _shown_row(tuning),
         tuning.selection,
     )
+    shown = float if tuning.study.classifies else np.sqrt  # a Brier score is quoted as it is
     place = {"gamma": fit.gamma, "delta": fit.delta, "eta": fit.eta}
     return Choice(
         title=method.title,
@@ -93,9 +94,9 @@ def choice_of(tuning: Tuning, fit: Fit) -> Choice:
         judge="cross-validation" if request.select in selection.RULES else request.select.upper(),
         takes_the_largest=request.select == "one-se-delta",
         by_formula=request.select in method.own_formulas,
-        minimum=(lowest[1], np.sqrt(errors[lowest])),
+        minimum=(lowest[1], shown(errors[lowest])),
         margin=chosen.margin,
-        limit=None if chosen.limit is None else np.sqrt(chosen.limit),
+        limit=None if chosen.limit is None else shown(chosen.limit),
         validation=tuning.study.description,
         only_least_squares=_is_only_least_squares(tuning),
     )

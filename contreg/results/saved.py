@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from contreg.calibration.expansion import ExpandedDesign, Expansion
+from contreg.core.discriminant import Classifier
 from contreg.formula import dump_design, load_design
 from contreg.inference.alarm import Alarm
 from contreg.inference.anchor import Anchor
@@ -40,6 +41,7 @@ _RECORDS: dict[str, tuple[Any, str]] = {
     "anchor": (Anchor, "anchor"),
     "check": (Check, "kept_check"),
     "alarm": (Alarm, "alarm"),
+    "classifier": (Classifier, "classifier"),
 }
 # The lengths of each array's axes: p predictors, of which f are the formula's own, q responses,
 # t = p + 1 terms, and d = 2 distances. The record itself sets the others: k and u are at most 2t,
@@ -68,6 +70,7 @@ _SHAPES = {
         "sigma": "q",
     },
     "alarm": {"probes": "fa", "centre": "a", "reach": "a"},
+    "classifier": {"weights": "qq", "constants": "q", "priors": "q"},
 }
 # Version 1 had no unshrunk terms, gave new rows weight 1, and allowed for no bias in the mean.
 _BAND_OF_VERSION_1 = {"typical": "1.0", "bias": "0.0", "doubt": "0.0"}
@@ -275,6 +278,6 @@ def _array(archive: Archive, record: str, name: str, sizes: dict[str, int]) -> n
         raise ValueError(f"{name} is not finite")
     if name in ("x_scale", "along", "sigma", "reach") and np.any(array < 0):
         raise ValueError(f"{name} is negative")
-    if name in ("spreads", "widths") and np.any(array <= 0):
+    if name in ("spreads", "widths", "priors") and np.any(array <= 0):
         raise ValueError(f"{name} is not positive")
     return array

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from contreg.core.discriminant import Classifier
 from contreg.formula import Design
 from contreg.inference.alarm import Alarm
 from contreg.inference.anchor import Anchor
@@ -27,6 +28,7 @@ class Stored:
     anchor: Anchor | None = None
     kept_check: Check | None = None
     alarm: Alarm | None = None  # only a file of version 1 has none
+    classifier: Classifier | None = None  # if the response is a class
 
     @classmethod
     def of(cls, predictor: Predictor, intervals: bool = True, check: bool = True) -> Stored:

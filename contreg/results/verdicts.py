@@ -43,6 +43,9 @@ def examine(predictor: Predictor, new: Any) -> Examined:
     if new is None:
         own = predictor.inspection
         distances[own.rows] = own.distances
+    if design.classes is not None:  # a label has no residual
+        return Examined(targets, weights, distances, None, None)
+    if new is None:
         return Examined(targets, weights, distances, own.observed - predicted, own.errors)
     if None in map(read(new).find, design.left.columns):
         return Examined(targets, weights, distances, None, None)

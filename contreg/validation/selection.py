@@ -101,9 +101,24 @@ def half_paired_error(surface: Surface, ncomps: np.ndarray) -> Selection:
     return Selection(0, best)
 
 
+def half_paired_error_on_a_grid(surface: Surface, ncomps: np.ndarray) -> Selection:
+    """The same, with each number of factors at its best value."""
+    best = minimum(surface.pooled, ncomps)
+    at_best = surface.losses(best[0], [best[1]])
+    for fewer in ncomps[(ncomps > 0) & (ncomps < best[1]), None]:
+        row, ncomp = minimum(surface.pooled, fewer)
+        error = surface.standard_errors(surface.losses(row, [ncomp]) - at_best)[0]
+        if surface.pooled[row, ncomp] - surface.pooled[best] <= 0.5 * error:
+            return Selection(row, ncomp, "half a paired SE")
+    return Selection(*best)
+
+
 def automatic(surface: Surface, ncomps: np.ndarray) -> Selection:
     """On a grid, another value makes up for fewer factors. One curve has no such remedy."""
-    rule = one_standard_error if len(surface.pooled) > 1 else half_paired_error
+    if len(surface.pooled) == 1:
+        return half_paired_error(surface, ncomps)
+    # A Brier score rests on the few rows near a boundary, so one standard error of it is too wide.
+    rule = half_paired_error_on_a_grid if surface.study.classifies else one_standard_error
     return rule(surface, ncomps)
 
 
