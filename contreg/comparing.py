@@ -12,11 +12,8 @@ from typing_extensions import Unpack
 from contreg.formula import ModelFrame
 from contreg.hints import did_you_mean
 from contreg.options import Common, Options, takes_common
-<<<<<<< Updated upstream
 from contreg.partitioned.graphs import is_dask
-=======
 from contreg.results.class_comparison import ClassComparison
->>>>>>> Stashed changes
 from contreg.results.comparison import METHODS, Comparison, request_for
 from contreg.results.fitting import carry_out
 from contreg.results.origin import Origin

@@ -40,35 +40,24 @@ def _excess(mean: float, se: float, units: int, size: float) -> Excess:
     return Excess(mean, se, units - 1)
 
 
-<<<<<<< Updated upstream
 def held_out_msep(tuning: Tuning, reference: Tuning) -> float:
-    """The chosen model's, pooled over the responses as the reference's is."""
-=======
-def held_out_losses(tuning: Tuning, reference: Tuning) -> np.ndarray:
-    """(E,) the chosen model's squared errors, pooled over the responses as the reference's are.
-
-    A study that has a loss of its own is judged by that.
-    """
-    if tuning.study.loss is not SQUARED_ERROR:
-        return tuning.surface.losses(tuning.choice[0], [tuning.choice[1]])[:, 0]
-    return reference.problem.pool(tuning.surface.errors(*tuning.choice) ** 2)
-
-
-def held_out_msep(tuning: Tuning, reference: Tuning) -> float:
-    """The weighted mean of `held_out_losses`."""
+    """The chosen model's, pooled over the responses as the reference's is. Or its own loss."""
     if tuning.study.loss is not SQUARED_ERROR:
         return float(tuning.surface.pooled[tuning.choice])
->>>>>>> Stashed changes
     return float(reference.problem.pool(tuning.surface.msep[tuning.choice]))
 
 
 def held_out_excess(tuning: Tuning, reference: Tuning) -> Excess:
     """Between the chosen models of two tunings that have the same rows and folds."""
     study, size = reference.study, held_out_msep(reference, reference)
-    shares = reference.problem.pool(np.eye(reference.problem.q))
     models = [(own.surface, *own.choice) for own in (tuning, reference)]
-    se = float(reference.surface.squares_errors(models, np.array([shares, -shares])[..., None])[0])
-    return _excess(held_out_msep(tuning, reference) - size, se, study.tested_units, size)
+    if study.loss is SQUARED_ERROR:
+        shares = reference.problem.pool(np.eye(reference.problem.q))
+        se = reference.surface.squares_errors(models, np.array([shares, -shares])[..., None])
+    else:
+        first, second = (surface.losses(row, [ncomp]) for surface, row, ncomp in models)
+        se = reference.surface.standard_errors(first - second)
+    return _excess(held_out_msep(tuning, reference) - size, float(se[0]), study.tested_units, size)
 
 
 def excess_on_rows(losses: np.ndarray, reference: np.ndarray) -> Excess:
