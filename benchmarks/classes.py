@@ -103,7 +103,7 @@ METHODS = {"cr": partial(ours, contreg.cr), "pls": partial(ours, contreg.pls), *
 def accuracy(seed: int, splits: int, outside: Path | None) -> list[Row]:
     figures, rows = [], []
     for name, make, size in problems(outside):
-        found = np.zeros((len(METHODS), 2))
+        found = np.zeros((splits, len(METHODS), 2))
         for split in range(seed, seed + splits):
             X, y = make(split)
             X, new, y, truth = train_test_split(
@@ -112,13 +112,16 @@ def accuracy(seed: int, splits: int, outside: Path | None) -> list[Row]:
             for i, method in enumerate(METHODS.values()):
                 probabilities = method(X, y, new)
                 squares = (probabilities - np.eye(y.max() + 1)[truth]) ** 2
-                found[i] += squares.sum(axis=1).mean(), np.mean(probabilities.argmax(1) != truth)
-        figures += [] if name.startswith("cassava") else [found / splits]
-        rows.append({"Data": name} | _cells(found / splits))
-    means = np.mean(figures, axis=0)
+                wrong = probabilities.argmax(axis=1) != truth
+                found[split - seed, i] = squares.sum(axis=1).mean(), wrong.mean()
+        figures += [] if name.startswith("cassava") else [found]
+        rows.append({"Data": name} | _cells(found.mean(axis=0)))
+    by_split = np.mean(figures, axis=0)
+    means, errors = by_split.mean(axis=0), (by_split - by_split[:, :1]).std(axis=0, ddof=1)
     best = means[-len(RIVALS) :].min(axis=0)
     met = {"Met": "yes" if np.all(means[0] <= best) else MISSED}
-    return [*rows, {"Data": "mean, without cassava"} | _cells(means) | met]
+    rows.append({"Data": "mean, without cassava"} | _cells(means) | met)
+    return [*rows, {"Data": "SE of the difference from cr"} | _cells(errors / np.sqrt(splits))]
 
 
 def _cells(figures: np.ndarray) -> Row:
@@ -194,7 +197,7 @@ def main() -> int:
     parser.add_argument(
         "--seed", type=int, default=2000, help="the first; lower ones served to tune"
     )
-    parser.add_argument("--splits", type=int, default=20)
+    parser.add_argument("--splits", type=int, default=60)
     parser.add_argument("--outside", type=Path, help="a folder with cassava.csv")
     given = parser.parse_args()
     parts = {
