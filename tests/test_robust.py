@@ -2,13 +2,14 @@
 
 import pickle
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
 import contreg
-from contreg import compare, cpr, cr, datasets, lsrr, ols, pcr, pls, ridge
+from contreg import calibrate, compare, cpr, cr, datasets, lsrr, ols, pcr, pls, ridge
 from contreg.validation.pilot import Pilot
 
 GASOLINE = datasets.load("gasoline")
@@ -16,12 +17,8 @@ CHANNELS = GASOLINE.columns.drop("octane")
 BAD = [3, 11, 20, 37, 44, 52]
 
 
-def weights_of(fit):
-    return pd.Series(fit.analysis.study.trainer.trust, fit.analysis.frame.index)
-
-
 def rejected(fit):
-    return weights_of(fit).loc[lambda weights: weights == 0].index.tolist()
+    return fit.row_weights.loc[lambda weights: weights == 0].index.tolist()
 
 
 def ruined(where):
@@ -63,7 +60,7 @@ def test_a_cluster_with_a_foreign_band_is_rejected_although_it_could_be_fitted()
 @pytest.mark.parametrize("seed", range(10))
 def test_leverage_points_are_rejected_and_clean_rows_are_not(seed):
     assert rejected(ols("y ~ .", spoilt_table(seed), robust=True)) == list(range(8))
-    assert weights_of(ols("y ~ .", table(seed), robust=True)).sum() > 78.5
+    assert ols("y ~ .", table(seed), robust=True).row_weights.sum() > 78.5
 
 
 @pytest.mark.parametrize("size", [1e3, 1e12])
@@ -73,7 +70,7 @@ def test_the_size_of_an_outlier_does_not_matter(size):
     data.loc[BAD[3:], "octane"] *= size
     fit = pls("octane ~ .", data, 4, robust=True)
     assert rejected(fit) == BAD
-    expected = pls("octane ~ .", GASOLINE, 4, weights=weights_of(fit))
+    expected = pls("octane ~ .", GASOLINE, 4, weights=fit.row_weights)
     np.testing.assert_allclose(fit.params, expected.params, rtol=1e-6, atol=1e-8)
     assert fit.cv.rmsep.iloc[0, 4] < 0.3
 
@@ -93,7 +90,7 @@ def test_the_size_of_an_outlier_does_not_matter(size):
 def test_the_fit_is_the_weighted_fit_without_the_rejected_rows(method, setting):
     data = ruined("X and y")
     fit = method("octane ~ .", data, robust=True, scale=True, **setting)
-    expected = method("octane ~ .", data, weights=weights_of(fit), scale=True, **setting)
+    expected = method("octane ~ .", data, weights=fit.row_weights, scale=True, **setting)
     np.testing.assert_allclose(fit.params, expected.params, rtol=1e-7, atol=1e-9)
     assert fit.df_resid == pytest.approx(expected.df_resid, abs=1e-6)
     assert (fit.nobs, len(fit.resid)) == (60, 60)
@@ -102,9 +99,9 @@ def test_the_fit_is_the_weighted_fit_without_the_rejected_rows(method, setting):
 def test_least_squares_has_the_statistics_of_the_weighted_rows_that_are_left():
     data = spoilt_table()
     fit = ols("y ~ a + b + c", data, robust=True)
-    weights = weights_of(fit)[8:]
+    weights = fit.row_weights[8:]
     expected = smf.wls("y ~ a + b + c", data[8:], weights=weights).fit()
-    for name in ("params", "bse", "pvalues", "rsquared", "rsquared_adj", "fvalue", "aic"):
+    for name in ("params", "bse", "pvalues", "rsquared", "rsquared_adj", "fvalue", "aic", "bic"):
         np.testing.assert_allclose(getattr(fit, name), getattr(expected, name), err_msg=name)
     robust = expected.get_robustcov_results("HC3").bse
     np.testing.assert_allclose(fit.std_errors("hc3"), robust)
@@ -131,7 +128,7 @@ def test_each_fold_finds_its_own_outliers(formula, options):
         test = fit.cv.folds == fold
         expected[test] = pls(formula, data[~test], 3, robust=True, **options).predict(data[test])
     np.testing.assert_allclose(fit.cv.predictions, expected, rtol=1e-8)
-    weights = weights_of(fit) * data.get(options.get("weights"), 1)
+    weights = fit.row_weights * data.get(options.get("weights"), 1)
     msep = np.average((expected - data["octane"]) ** 2, weights=weights)
     assert fit.cv.msep.iloc[0, 3] == pytest.approx(msep)
 
@@ -148,11 +145,11 @@ def test_nested_validation_redoes_the_weights_and_the_search():
 def test_the_weights_ignore_units_origins_and_the_order_of_the_rows():
     data = spoilt_table()
     data.loc[9, "y"] += 1.3  # so that a weight lies between 0 and 1
-    weights = weights_of(ols("y ~ .", data, robust=True))
+    weights = ols("y ~ .", data, robust=True).row_weights
     other = (data * [1e6, 1e-3, -1, 50] + [1e8, 0, 5, -1e3]).sample(frac=1, random_state=0)
     assert weights.between(0.1, 0.99).any()
     np.testing.assert_allclose(
-        weights_of(ols("y ~ .", other, robust=True)).sort_index(), weights, atol=1e-6
+        ols("y ~ .", other, robust=True).row_weights.sort_index(), weights, atol=1e-6
     )
 
 
@@ -189,7 +186,7 @@ def test_an_exact_relation_keeps_all_its_rows():
     data = table().assign(y=lambda d: 1 + d["a"] - d["b"])
     data.loc[7, "y"] += 1e-2
     fit = ols("y ~ .", data, robust=True)
-    assert weights_of(fit).tolist() == [1] * 7 + [0] + [1] * 72
+    assert fit.row_weights.tolist() == [1] * 7 + [0] + [1] * 72
     np.testing.assert_allclose(fit.params, [1, 1, -1, 0], atol=1e-12)
 
 
@@ -251,3 +248,42 @@ def test_everything_else_works_on_a_robust_fit(tmp_path):
 def test_refusals(formula, rows, message):
     with pytest.raises(ValueError, match=message):
         cr(formula, table()[:rows], robust=True)
+
+
+def test_diagnostics_flag_the_rejected_rows_and_judge_them_as_new_ones():
+    data = spoilt_table()
+    fit = ols("y ~ .", data, robust=True)
+    table = fit.diagnostics(level=0.999)
+    assert table.index[table["outlier"]].tolist() == list(range(8))
+    plain = ols("y ~ .", data[8:], weights=fit.row_weights[8:])
+    for name in ("studentized", "cooks_d", "t2"):
+        np.testing.assert_allclose(table[name][:8], plain.diagnostics(data[:8])[name], 0.02)
+    assert table["leverage"].sum() == pytest.approx(4)
+
+
+def test_a_robust_calibration_is_that_of_the_weighted_rows():
+    data = ruined("X and y")[["octane", *CHANNELS[::10]]]
+    fit = calibrate("octane ~ .", data, robust=True, cv=np.arange(60) % 2)
+    assert rejected(fit) == BAD
+    np.testing.assert_allclose(
+        fit.params, calibrate("octane ~ .", data, weights=fit.row_weights).params
+    )
+    expected = calibrate("octane ~ .", data[1::2], robust=True).predict(data[::2])
+    np.testing.assert_allclose(fit.cv.predictions[::2], expected)
+    assert "6 rows rejected" in str(fit.summary())
+    assert fit.diagnostics()["outlier"][BAD].all()
+
+
+def test_each_shuffle_finds_its_own_outliers():
+    data = spoilt_table()
+    test = pls("y ~ .", data, 2, robust=True).permutation_test(19)
+    assert test.pvalue == 0.05
+    assert test.null.abs().max() < 0.5
+
+
+@pytest.mark.parametrize("kind", [None, "qq", "outliers", "scores", "correlation", "effects"])
+def test_plots_of_a_robust_fit(kind):
+    drawn = pls("y ~ .", spoilt_table(), 2, robust=True).plot(kind)
+    axes = drawn.axes if kind in (None, "effects") else [drawn]
+    assert all(np.isfinite([ax.get_xlim(), ax.get_ylim()]).all() for ax in axes)
+    plt.close("all")

@@ -102,6 +102,14 @@ class Trainer:
         """(n,) the weights that the user gave the rows."""
         return self.problem.rows.weights if self.given_weights is None else self.given_weights
 
+    def weights_learned_from(self, rows: np.ndarray) -> np.ndarray:
+        """(n,) the weights with which these rows are fitted, if they are the training set."""
+        if self.learn is None or self.given_weights is None:
+            return self.own_weights
+        with _ONE_LEARNER:
+            weights = self.learn(rows, self.problem.observed).weights
+        return self.own_weights if weights is None else weights
+
     @property
     def trust(self) -> np.ndarray:
         """(n,) the share of its own weight that the learner leaves each row."""

@@ -33,7 +33,7 @@ def _position(fit: Fit, Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """T² and Q, each (m,)."""
     problem = fit.problem
     scores = Z @ fit.directions.T
-    t2 = scores**2 @ (problem.mass / fit.squares) * (problem.dof / problem.n)
+    t2 = scores**2 @ (problem.mass / fit.squares) * (problem.dof / problem.n_fitted)
     rests = (piece - piece @ fit.directions.T @ fit.loadings for piece in _pieces(Z))
     q = np.concatenate([np.vecdot(rest, rest) for rest in rests])
     q[q <= 1e-20 * problem.x_squares.sum() / problem.mass] = 0.0  # the factors span everything
@@ -45,17 +45,19 @@ def distances(fit: Fit, level: float, new: np.ndarray | None = None) -> Distance
     from scipy.special import betaincinv, fdtri
 
     problem, (t2, q) = fit.problem, _position(fit, fit.problem.rows.Z)
-    k, dof, centre = len(fit.squares), problem.dof, problem.projected / problem.n
+    k, dof, centre = len(fit.squares), problem.dof, problem.projected / problem.n_fitted
+    fitted = problem.rows.weights > 0
     if new is None:
         share = betaincinv(k / 2, (dof - k) / 2, level) if 0 < k < dof else np.nan
-        return Distances(t2, float(dof * (1 - centre) * share), q, _chi_square_limit(q, level))
+        q_limit = _chi_square_limit(q[fitted], level)
+        return Distances(t2, float(dof * (1 - centre) * share), q, q_limit)
     limit = (1 + centre) * k * dof / (dof - k + 1) * fdtri(k, dof - k + 1, level) if k else np.nan
     # The loadings were fitted to the training rows, which therefore lie too close. These are the
     # distances that they would have if each were left out of that regression.
     slack = (
         1 - problem.rows.base_leverages - problem.rows.weights / problem.mass * t2 / (1 - centre)
     )
-    q_limit = _chi_square_limit(q / np.maximum(slack, 1e-8) ** 2, level)
+    q_limit = _chi_square_limit(q[fitted] / np.maximum(slack[fitted], 1e-8) ** 2, level)
     t2, q = _position(fit, new)
     return Distances(t2, float(limit), q, q_limit)
 
@@ -87,12 +89,15 @@ def influence(
             (linear.leverages(u), variability.variances(u), linear.covariances_with_own(u))
         )
     leverage, of_fit, shared = map(np.concatenate, zip(*parts, strict=True))
+    # A row that a robust fit rejected is as new to it as any other.
+    inside = ((problem.rows.weights > 0) if new is None else np.zeros(len(Z), bool))[:, None]
     of_noise = noise / weights[:, None]
-    of_residual = of_noise + of_fit - (2 * shared if new is None else 0)
+    pull = problem.rows.weights / weights if new is None else np.ones(len(Z))
+    of_residual = of_noise + of_fit - 2 * shared * (inside * pull[:, None])
     # A row that is fitted exactly whatever its response has no residual to judge.
     of_residual[~(of_residual > 1e-9 * of_noise) | (noise == 0)] = np.nan
     studentized = residuals / np.sqrt(of_residual)
-    terms = problem.n - linear.df_resid
+    terms = problem.n_fitted - linear.df_resid
     with np.errstate(divide="ignore", invalid="ignore"):
-        cooks = studentized**2 * of_fit / (of_residual if new is None else of_noise) / terms
-    return Influence(leverage * weights, studentized, cooks)
+        cooks = studentized**2 * of_fit / np.where(inside, of_residual, of_noise) / terms
+    return Influence(leverage * weights * pull, studentized, cooks)

@@ -123,7 +123,7 @@ def residuals(about: Averaged, ax: Axes) -> None:
 
 def _rows(about: Averaged, ax: Axes, x: np.ndarray, y: np.ndarray) -> None:
     points.scatter(ax, x, y, about.subject.colors, "nested CV")
-    errors = (about.observed - about.held_out) * np.sqrt(about.fit.blend.study.problem.rows.weights)
+    errors = (about.observed - about.held_out) * np.sqrt(about.fit.blend.study.trainer.own_weights)
     points.name_rows(ax, about.subject.row_names, x, y, points.gross_outliers(errors))
 
 

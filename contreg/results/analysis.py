@@ -146,7 +146,12 @@ class Analysis:
         return 1 / typical_variance(self.problem)
 
     def own_rows(self) -> Targets:
-        return Targets(None, self.problem.centred()[0], self.frame.index, self.problem.rows.weights)
+        weights = self.study.trainer.own_weights
+        return Targets(None, self.problem.centred()[0], self.frame.index, weights)
+
+    @property
+    def row_weights(self) -> pd.Series:
+        return pd.Series(self.study.trainer.trust, self.frame.index, name="weight")
 
     @cached_property
     def _left_out_fits(self) -> CrossFits:

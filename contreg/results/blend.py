@@ -134,7 +134,9 @@ class Blend:
         def predict(fold: int) -> tuple[np.ndarray, str]:
             train = splits.train(fold)
             X, design = frame.relearn(train) if frame.learns else (self.X, frame.design)
-            ensemble = _train(frame, design, X, train, study.units, self.nonlinear, self.own_views)
+            weights = study.trainer.weights_learned_from(train)
+            rows = _rows(frame, design, X, train, weights, study.units)
+            ensemble = fit_ensemble(rows, bank_for(design, rows.X, self.own_views), self.nonlinear)
             return ensemble.predict(X[splits.test(fold)]), _heaviest(ensemble)
 
         # A user's own step may not be safe in threads, and large data is not worth copying twice.
@@ -180,7 +182,7 @@ class Blend:
 
     def own_rows(self) -> Targets:
         centred = self.ensemble.expansion(self.X) - self.ensemble.x_mean
-        return Targets(None, centred, self.frame.index, self.study.problem.rows.weights)
+        return Targets(None, centred, self.frame.index, self.study.trainer.own_weights)
 
     def limits(self, targets: Targets, fit: np.ndarray, level: float, method: str) -> NoReturn:
         raise ValueError(
@@ -216,27 +218,29 @@ def blend(formula: str | Mapping[str, str], data: Any, options: Options, nonline
     warn(notes)
     origin = Origin.of(formula, data, options, request, request)
     reference = Analysis(frame, Tuning(study, request), origin, notes)
-    ensemble = _train(frame, frame.design, X, slice(None), study.units, nonlinear, own_views)
+    rows = _rows(frame, frame.design, X, slice(None), study.problem.rows.weights, study.units)
+    ensemble = fit_ensemble(rows, bank_for(frame.design, rows.X, own_views), nonlinear)
     return Blend(reference, X, bool(nonlinear), own_views, ensemble)
 
 
-def _train(
+def _rows(
     frame: ModelFrame,
     design: Design,
     X: np.ndarray,
     train: np.ndarray | slice,
+    weights: np.ndarray,
     units: np.ndarray | None,
-    nonlinear: bool,
-    own_views: OwnViews | None,
-) -> Ensemble:
-    rows = TrainingRows(
+) -> TrainingRows:
+    """Those of the training set that have any weight."""
+    if not weights.all():
+        train = np.arange(len(X))[train][weights[train] > 0]
+    return TrainingRows(
         X[train],
         frame.Y[train],
-        None if frame.weights is None else frame.weights[train],
+        weights[train] if np.any(weights != 1) else None,
         None if units is None else units[train],
         projection_of(design),
     )
-    return fit_ensemble(rows, bank_for(design, rows.X, own_views), nonlinear)
 
 
 def _heaviest(ensemble: Ensemble) -> str:

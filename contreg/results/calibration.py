@@ -68,6 +68,11 @@ class Calibration(Deployable):
         return per_response(self.blend.rsquared, self.blend.design.responses)
 
     @property
+    def row_weights(self) -> pd.Series:
+        """What `robust` left of each row's weight: from 1 for all of it to 0 for an outlier."""
+        return self.blend.reference.row_weights
+
+    @property
     def members(self) -> pd.DataFrame:
         """The fits that are averaged, the heaviest first; for several responses, each one's.
 

@@ -279,7 +279,9 @@ class Result(Deployable):
     @property
     def bic(self) -> float | pd.Series:
         """Schwarz's criterion as in statsmodels, with the effective degrees of freedom."""
-        return self._for_each_response(self.analysis.linear.information(np.log(self.nobs)))
+        return self._for_each_response(
+            self.analysis.linear.information(np.log(self.analysis.problem.n_fitted))
+        )
 
     @property
     def is_least_squares(self) -> bool:
@@ -519,6 +521,11 @@ class Result(Deployable):
         """The names of the predictors that `keep` selected on all rows; without it, of all."""
         analysis = self.analysis
         return analysis.design.predictors.delete(analysis.problem.units.projection.aside)
+
+    @property
+    def row_weights(self) -> pd.Series:
+        """What `robust` left of each row's weight: from 1 for all of it to 0 for an outlier."""
+        return self.analysis.row_weights
 
     @property
     def survival(self) -> pd.Series:
