@@ -62,9 +62,7 @@ def _trust(
     trusted, concentrates = _core(np.maximum(oddness / 2, np.abs(Y).max(axis=1) / 3)), True
     for step in range(_ROUNDS):
         verdict = pilot.judge(trusted)
-        errors = _standardised(verdict)
-        if concentrates:  # odd spectra that were taken back would make each other look ordinary
-            distances = _over_their_limit(verdict.distances)
+        errors, distances = _standardised(verdict), _over_their_limit(verdict.distances)
         trust = _taper(errors, *_ERRORS) * _taper(distances, *_DISTANCES)
         # Among many rows a few always waver at the limit, and make no difference.
         few = len(Y) // 150
@@ -74,7 +72,9 @@ def _trust(
         if concentrates:
             trusted = _core(np.maximum(errors / _ERRORS[0], distances))
             continue
-        changes, trusted = np.count_nonzero(trusted != (trust > 0.5)), trust > 0.5
+        # Odd predictors that were taken back would make each other look ordinary.
+        ordinary = (trust > 0.5) & (distances <= _DISTANCES[0])
+        changes, trusted = np.count_nonzero(trusted != ordinary), ordinary
         if changes <= few:
             break
     return np.where(trust < _LEAST, 0.0, trust)
