@@ -287,3 +287,9 @@ def test_plots_of_a_robust_fit(kind):
     axes = drawn.axes if kind in (None, "effects") else [drawn]
     assert all(np.isfinite([ax.get_xlim(), ax.get_ylim()]).all() for ax in axes)
     plt.close("all")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_long_tail_of_real_spectra_is_kept(seed):
+    meat = datasets.load("tecator").drop_duplicates().sample(145, random_state=seed)
+    assert len(rejected(pls("fat ~ cols('ch*')", meat, 10, robust=True))) <= 5

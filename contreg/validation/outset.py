@@ -28,6 +28,9 @@ def robust_terms(
     suspects = np.flatnonzero(free & np.all((X[:20] == low) | (X[:20] == high), axis=0))
     values = X[:, suspects]
     dummies = suspects[np.all((values == low[suspects]) | (values == high[suspects]), axis=0)]
+    if len(X) <= X.shape[1]:  # among many columns, most rows would have one to excuse them
+        highs = np.count_nonzero(X[:, dummies] == high[dummies], axis=0)
+        dummies = dummies[np.minimum(highs, len(X) - highs) > 2]
     fixed = list(projection.unshrunk)
     if 4 * len(dummies) <= len(X):
         fixed += dummies.tolist()

@@ -22,7 +22,9 @@ _CORE = 0.75  # the share of the rows that the start rests on
 _CONCENTRATIONS, _ROUNDS = 3, 7  # at most
 _ERRORS = (3.0, 5.0)  # robust standard deviations at which a weight starts to fall, and reaches 0
 _DISTANCES = (1.0, 1.5)  # the same, in units of their limit
-_EXCUSED = 3  # times the usual error
+# What leverage can excuse: so many times the usual error, but no more than a share of the
+# response's spread.
+_EXCUSED, _SHARE = 3, 0.5
 _LEAST = 0.1  # a smaller weight is 0, since a fit that interpolates would ignore how small it is
 _REPLICATES = 20  # rows; a larger group is no one sample, and its rows are judged singly
 _ROUNDING = 1e-6  # of the spread: the errors of an exact fit are no evidence
@@ -90,7 +92,7 @@ def _standardised(verdict: Verdict) -> np.ndarray:
     noise = np.maximum(np.sqrt(np.mean(judged**2, axis=0, where=ordinary)), _ROUNDING)
     # A row far out could excuse any error by its leverage, and once trusted would bend the fit.
     usual = noise * quantile(inflation)
-    allowed = np.minimum(noise * inflation, np.clip(1, usual, _EXCUSED * usual))
+    allowed = np.minimum(noise * inflation, np.clip(_SHARE, usual, _EXCUSED * usual))
     return np.fmax(sizes / allowed, 0).max(axis=1)
 
 
