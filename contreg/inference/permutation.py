@@ -54,7 +54,8 @@ def permuted_merits(tuning: Tuning, count: int, screening: Screening | None = No
 def _with_responses(study: Study, order: np.ndarray) -> Study:
     problem = study.problem
     # It is the responses times the roots of their weights that are alike if X is irrelevant.
-    alike, roots = problem.rows.weigh(problem.rows.Y), np.sqrt(problem.rows.weights)[:, None]
+    roots = np.sqrt(study.trainer.own_weights)[:, None]
+    alike = problem.rows.Y * roots
     Y = problem.base_fit + problem.units.y_mean + alike[order] / roots
     return replace(study, trainer=study.trainer.with_responses(Y), same_folds_as=study)
 

@@ -53,7 +53,7 @@ class RidgeSearch:
 
     def best(self, Z: np.ndarray) -> BestRidge:
         """Z (n, k) is what the projection leaves of the predictors, weighted like Y."""
-        lam, U = self.axes(Z)
+        lam, U = self._axes(Z)
         deltas, msep, bounds = self.errors(lam, U)
         best = bounds.argmin(axis=0)
         on_rows = U @ ((U.T @ self.Y) / (lam[:, None] + deltas[best]))
@@ -64,7 +64,7 @@ class RidgeSearch:
     def _dof(self) -> int:
         return max(len(self.Y) - self.Q.shape[1], 1)
 
-    def axes(self, Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _axes(self, Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rising eigenvalues (r,) and the left singular vectors (n, r) that a delta reaches."""
         is_wide = Z.shape[1] >= len(Z)
         lam, vectors = np.linalg.eigh(Z @ Z.T if is_wide else Z.T @ Z)

@@ -14,6 +14,7 @@ from contreg.core.observations import Observations
 from contreg.validation.closed_form import MULTIPLES, RidgeSearch
 from contreg.validation.outset import LEADING, quantile
 
+_EMPTY = 1e-14  # of the largest eigenvalue: an axis that the trusted rows do not span
 _UNSEEN = 1e-12  # the share of a term's squares below which the trusted rows lack it
 _UNKNOWN = 1e8  # the variance, over the noise's, of a prediction that rests on such a term
 
@@ -43,12 +44,13 @@ class Pilot:
         weights, inside = self.weights, np.flatnonzero(trusted)
         own = Observations(Z[inside], Y[inside], Q[inside], weights[inside], weights[inside])
         search = RidgeSearch.of(own, self.units[inside])
-        weighted = own.weigh(own.Z)
-        lam, U = search.axes(weighted)
+        # Every row needs its scores, so the axes are found among the columns even for wide data.
+        lam, axes = np.linalg.eigh(own.gram)
+        real = lam > _EMPTY * lam.max(initial=0)
+        lam, scores, rest = lam[real], Z @ axes[:, real], Z @ axes[:, ~real]
+        U = own.weigh(scores[inside]) / np.sqrt(lam)
+        squares, rests = scores**2, np.vecdot(rest, rest)
         deltas, _, bounds = search.errors(lam, U, MULTIPLES[::3])
-        scores = Z @ (weighted.T @ U / np.sqrt(lam))
-        squares = scores**2
-        rests = np.maximum(np.vecdot(Z, Z) - squares.sum(axis=1), 0)
 
         def variances(delta: float, Q: np.ndarray, errors: np.ndarray) -> np.ndarray:
             """(n,) of the held-out errors. The residuals in `errors` are changed into those."""
