@@ -21,13 +21,14 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from contreg.core.preparation import prepare
 from contreg.core.projection import Projection
-from contreg.core.training import Trainer
+from contreg.core.training import Lesson, Trainer
 from contreg.options import Options
 from contreg.schemes import scheme_of
 from contreg.studies import study_of
 from contreg.validation.brier import Calibrated
 from contreg.validation.request import Counts, Grid, continuum_method, make_request, the_one_given
 from contreg.validation.selection import Select
+from contreg.validation.trust import robust_trainer
 from contreg.validation.tuning import Tuning
 
 
@@ -60,24 +61,40 @@ class _Continuum(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         intercept: bool = True,
         classes: list[Any] | None = None,
         priors: Any = None,
+        robust: bool = False,
     ) -> Tuning:
         name, values = the_one_given(gamma=self.gamma, delta=self.delta, eta=self.eta)
         method = continuum_method(name, self.deflate)
         request = make_request(method, name, values, self.ncomp, self.select)
         options = Options(
-            scale=self.scale, scale_y=self.scale_y, priors=priors, seed=self.seed, progress=False
+            scale=self.scale,
+            scale_y=self.scale_y,
+            robust=robust,
+            priors=priors,
+            seed=self.seed,
+            progress=False,
         )
         kept = weights > 0
         given = weights[kept] if np.any(weights[kept] != 1) else None
-        problem = prepare(X[kept], Y[kept], given, Projection(intercept), options.scaling(request))
         align = partial(_of_kept_rows, "cv", kept=kept)
         scheme, codes = scheme_of(self.cv, align, kept, bool(classes)), _group_codes(groups, kept)
-        study = study_of(Trainer(problem), scheme, codes, options, request, classes=classes)
+        X, Y, projection, scaling = (
+            X[kept],
+            Y[kept],
+            Projection(intercept),
+            options.scaling(request),
+        )
+        if robust:
+            lesson = Lesson(X, projection, np.asarray, ())
+            trainer = robust_trainer(lesson.always, Y.astype(float), given, codes, scaling)
+        else:
+            trainer = Trainer(prepare(X, Y, given, projection, scaling))
+        study = study_of(trainer, scheme, codes, options, request, classes=classes)
         tuning = Tuning(study, request).start()
 
         fit = tuning.fit
         self.gamma_, self.delta_, self.ncomp_ = fit.gamma, fit.delta, fit.ncomp
-        self.x_mean_, self.x_rotations_ = problem.units.x_mean, fit.rotations.T
+        self.x_mean_, self.x_rotations_ = study.problem.units.x_mean, fit.rotations.T
         self._n_features_out = fit.ncomp
         return tuning
 
@@ -95,7 +112,7 @@ class ContinuumRegressor(MultiOutputMixin, RegressorMixin, _Continuum):
 
     Parameters
     ----------
-    gamma, ncomp, delta, eta, deflate, scale, scale_y, cv, select, seed
+    gamma, ncomp, delta, eta, deflate, scale, scale_y, robust, cv, select, seed
         As for `contreg.cr`: a number is fixed, a sequence is searched by the estimator's own
         cross-validation, and None searches a default grid.
     fit_intercept : bool
@@ -108,6 +125,8 @@ class ContinuumRegressor(MultiOutputMixin, RegressorMixin, _Continuum):
         The values that were given or chosen.
     x_rotations_ : array (n_features, n_factors)
         Takes the centred features, in their own units, to the scores.
+    row_weights_ : array (n_samples,)
+        What `robust` left of each row's weight, from 1 to 0.
 
     Examples
     --------
@@ -128,6 +147,7 @@ class ContinuumRegressor(MultiOutputMixin, RegressorMixin, _Continuum):
         deflate: bool = False,
         scale: Any = "auto",
         scale_y: bool = False,
+        robust: bool = False,
         fit_intercept: bool = True,
         cv: Any = "auto",
         select: Select = "auto",
@@ -140,6 +160,7 @@ class ContinuumRegressor(MultiOutputMixin, RegressorMixin, _Continuum):
         self.deflate = deflate
         self.scale = scale
         self.scale_y = scale_y
+        self.robust = robust
         self.fit_intercept = fit_intercept
         self.cv = cv
         self.select = select
@@ -155,7 +176,9 @@ class ContinuumRegressor(MultiOutputMixin, RegressorMixin, _Continuum):
         """Fit the model. Weight 2 is a repeated row, 0 an absent one. A group stays in one fold."""
         features, targets = self._validated(X, y, multi_output=True, y_numeric=True)
         Y, weights = targets.reshape(len(targets), -1), _weights(sample_weight, len(targets))
-        params = self._tune(features, Y, weights, groups, self.fit_intercept).fit.params
+        tuning = self._tune(features, Y, weights, groups, self.fit_intercept, robust=self.robust)
+        self.row_weights_, params = np.zeros(len(Y)), tuning.fit.params
+        self.row_weights_[weights > 0] = tuning.study.trainer.trust
         slopes = params[-features.shape[1] :]
         intercepts = params[0] if self.fit_intercept else np.zeros(Y.shape[1])
         self.coef_ = slopes.T if targets.ndim > 1 else slopes[:, 0]

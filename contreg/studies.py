@@ -25,7 +25,7 @@ from contreg.validation.priors import for_classes
 from contreg.validation.repeats import count_replicates
 from contreg.validation.request import UNSET, Request, make_request
 from contreg.validation.study import Study
-from contreg.validation.trust import FEWEST_ROWS, Reweighting
+from contreg.validation.trust import Reweighting, robust_trainer
 from contreg.validation.tuning import Tuning
 
 
@@ -43,14 +43,19 @@ def study_for(
     design, scheme, scaled_as = frame.design, scheme_for(options.cv, frame), scaled_as or request
     scaling = scaling_for(design, len(frame.X), options, scaled_as)
     learn: Learner | None = partial(_lesson, frame, ()) if frame.learns else None
-    if learn is None and (options.keep is not None or options.robust):  # both start from a lesson
-        learn = partial(_always, _lesson_of(frame.X.copy(), design))
-    weights, given = frame.weights, None
-    if learn is not None and options.robust:
-        learn = _reweighting(frame, learn)
-        weights, given = _robust_weights(frame, learn), learn.weights
-    problem = prepare(frame.X, frame.Y, weights, projection_of(design), scaling)
-    trainer = Trainer(problem, learn, design.predictors.tolist() if learn else (), given)
+    if options.robust:
+        if design.classes is not None:
+            raise ValueError(
+                "robust=True judges a row by the size of its error, which a class does not have. "
+                "Leave it out, and find odd rows with diagnostics()."
+            )
+        learn = learn or _lesson_of(frame.X, design).always
+        trainer = robust_trainer(learn, frame.Y, frame.weights, frame.groups, scaling)
+    else:
+        if learn is None and options.keep is not None:  # the selection starts from a lesson
+            learn = _lesson_of(frame.X.copy(), design).always
+        problem = prepare(frame.X, frame.Y, frame.weights, projection_of(design), scaling)
+        trainer = Trainer(problem, learn, design.predictors.tolist() if learn else ())
     return study_of(
         trainer, scheme, frame.groups, options, request, same_folds_as, design.left.classes
     )
@@ -62,35 +67,6 @@ def scaling_for(design: Design, n: int, options: Options, request: Request) -> S
         return Scaling(reason="a kernel", responses=options.scale_y)
     is_tall = n > len(design.predictors)
     return options.scaling(request, _named_channels(design) if decides and is_tall else None)
-
-
-def _reweighting(frame: ModelFrame, learn: Learner) -> Reweighting:
-    if frame.design.classes is not None:
-        raise ValueError(
-            "robust=True judges a row by the size of its error, which a class does not have. "
-            "Leave it out, and find odd rows with diagnostics()."
-        )
-    if len(frame.X) < FEWEST_ROWS:
-        raise ValueError(
-            f"robust=True needs at least {FEWEST_ROWS} rows to tell the odd from the ordinary, and "
-            f"there are {len(frame.X)}. Leave it out."
-        )
-    weights = np.ones(len(frame.X)) if frame.weights is None else frame.weights
-    return Reweighting(learn, weights, frame.groups)
-
-
-def _robust_weights(frame: ModelFrame, reweighting: Reweighting) -> np.ndarray:
-    """Those of all rows, unless they would do away with a response's rarer values."""
-    weights = reweighting(np.arange(len(frame.X)), frame.Y).weights
-    assert weights is not None
-    for name, y in zip(frame.design.responses, frame.Y.T, strict=True):
-        is_binary = np.ptp(y) > 0 and np.all((y == y.min()) | (y == y.max()))
-        if is_binary or np.ptp(y) > np.ptp(y[weights > 0]) == 0:
-            raise ValueError(
-                f"The response {name!r} has only two values, or nearly always the same one, so "
-                "robust=True would take its rarer values for outliers. Leave it out."
-            )
-    return weights
 
 
 def study_of(
@@ -122,7 +98,7 @@ def study_without(study: Study, frame: ModelFrame, dropped: Collection[str]) -> 
     weights = whole.rows.given_weights
     learn: Learner | None = partial(_lesson, frame, dropped) if frame.learns else None
     if isinstance(study.trainer.learn, Reweighting):  # the rows keep the whole model's weights
-        learn = learn or partial(_always, _lesson_of(X.copy(), frame.design))
+        learn = learn or _lesson_of(X.copy(), frame.design).always
         learn = partial(_weighted_as, study.trainer.learn, learn)
     problem = prepare(X, frame.Y, weights, whole.units.projection, whole.scaling, grain=grain)
     trainer = replace(study.trainer, problem=problem, learn=learn)
@@ -149,10 +125,6 @@ def _lesson(frame: ModelFrame, dropped: Collection[str], rows: np.ndarray, Y: np
 
 def _lesson_of(X: np.ndarray, design: Design) -> Lesson:
     return Lesson(X, projection_of(design), partial(_read, design), design.predictors.tolist())
-
-
-def _always(lesson: Lesson, rows: np.ndarray, Y: np.ndarray) -> Lesson:
-    return lesson
 
 
 def _weighted_as(other: Learner, learn: Learner, rows: np.ndarray, Y: np.ndarray) -> Lesson:

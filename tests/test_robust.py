@@ -10,6 +10,7 @@ import statsmodels.formula.api as smf
 
 import contreg
 from contreg import calibrate, compare, cpr, cr, datasets, lsrr, ols, pcr, pls, ridge
+from contreg.sklearn import ContinuumRegressor
 from contreg.validation.pilot import Pilot
 
 GASOLINE = datasets.load("gasoline")
@@ -293,3 +294,11 @@ def test_plots_of_a_robust_fit(kind):
 def test_the_long_tail_of_real_spectra_is_kept(seed):
     meat = datasets.load("tecator").drop_duplicates().sample(145, random_state=seed)
     assert len(rejected(pls("fat ~ cols('ch*')", meat, 10, robust=True))) <= 5
+
+
+def test_the_estimator_is_the_same_fit():
+    data = spoilt_table()
+    model = ContinuumRegressor(robust=True).fit(data[["a", "b", "c"]], data["y"])
+    fit = cr("y ~ .", data, robust=True)
+    np.testing.assert_allclose(model.coef_, fit.params[1:])
+    np.testing.assert_allclose(model.row_weights_, fit.row_weights)

@@ -36,6 +36,10 @@ class Lesson:
     names: Sequence[str]  # of the predictors
     weights: np.ndarray | None = None  # (n,) in place of the rows' own
 
+    def always(self, rows: np.ndarray, Y: np.ndarray) -> Lesson:
+        """The `Learner` that learns nothing."""
+        return self
+
     def take(self, rows: np.ndarray) -> Lesson:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, X=self.X[rows], weights=weights)

@@ -12,12 +12,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from contreg.core.training import Learner, Lesson
+from contreg.core.preparation import prepare
+from contreg.core.scaling import Scaling
+from contreg.core.training import Learner, Lesson, Trainer
 from contreg.validation import outset
 from contreg.validation.outset import quantile
 from contreg.validation.pilot import Pilot, Verdict
 
-FEWEST_ROWS = 8
+_FEWEST_ROWS = 8
 _CORE = 0.75  # the share of the rows that the start rests on
 _CONCENTRATIONS, _ROUNDS = 3, 7  # at most
 _ERRORS = (3.0, 5.0)  # robust standard deviations at which a weight starts to fall, and reaches 0
@@ -41,10 +43,36 @@ class Reweighting:
 
     def __call__(self, rows: np.ndarray, Y: np.ndarray) -> Lesson:
         lesson, weights, rows = self.learn(rows, Y), self.weights.copy(), np.unique(rows)
-        if len(rows) >= FEWEST_ROWS:
+        if len(rows) >= _FEWEST_ROWS:
             units = None if self.groups is None else self.groups[rows]
             weights[rows] *= _trust(lesson.take(rows), Y[rows], weights[rows], units)
         return replace(lesson, weights=weights)
+
+
+def robust_trainer(
+    learn: Learner,
+    Y: np.ndarray,
+    weights: np.ndarray | None,
+    groups: np.ndarray | None,
+    scaling: Scaling,
+) -> Trainer:
+    """The trainer that reweights all rows, and then each training set."""
+    if len(Y) < _FEWEST_ROWS:
+        raise ValueError(
+            f"robust=True needs at least {_FEWEST_ROWS} rows to tell the odd from the ordinary, "
+            f"and there are {len(Y)}. Leave it out."
+        )
+    reweighting = Reweighting(learn, np.ones(len(Y)) if weights is None else weights, groups)
+    lesson = reweighting(np.arange(len(Y)), Y)
+    assert lesson.weights is not None
+    is_binary = np.all((Y.min(axis=0) == Y) | (Y.max(axis=0) == Y), axis=0)
+    if np.any((np.ptp(Y, axis=0) > 0) & (is_binary | (np.ptp(Y[lesson.weights > 0], axis=0) == 0))):
+        raise ValueError(
+            "A response has only two values, or nearly always the same one, so robust=True would "
+            "take its rarer values for outliers. Leave it out."
+        )
+    problem = prepare(lesson.X.copy(), Y, lesson.weights, lesson.projection, scaling)
+    return Trainer(problem, reweighting, lesson.names, reweighting.weights)
 
 
 def _trust(
