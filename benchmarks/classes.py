@@ -195,7 +195,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="any of accuracy, noise and speed; by default all")
     parser.add_argument(
-        "--seed", type=int, default=2000, help="the first; lower ones served to tune"
+        "--seed", type=int, default=3000, help="the first; lower ones served to tune"
     )
     parser.add_argument("--splits", type=int, default=60)
     parser.add_argument("--outside", type=Path, help="a folder with cassava.csv")

@@ -102,14 +102,19 @@ def half_paired_error(surface: Surface, ncomps: np.ndarray) -> Selection:
 
 
 def half_paired_error_on_a_grid(surface: Surface, ncomps: np.ndarray) -> Selection:
-    """The same, with each number of factors at its best value."""
+    """The same for classes, with each number of factors at its best value.
+
+    With one factor fewer than the classes, the grid already runs through the directions of
+    penalised discriminant analysis. More factors win mostly by luck, so they need a whole SE.
+    """
     best = minimum(surface.pooled, ncomps)
     at_best = surface.losses(best[0], [best[1]])
     for fewer in ncomps[(ncomps > 0) & (ncomps < best[1]), None]:
         row, ncomp = minimum(surface.pooled, fewer)
         error = surface.standard_errors(surface.losses(row, [ncomp]) - at_best)[0]
-        if surface.pooled[row, ncomp] - surface.pooled[best] <= 0.5 * error:
-            return Selection(row, ncomp, "half a paired SE")
+        is_enough = ncomp == surface.problem.q - 1
+        if surface.pooled[row, ncomp] - surface.pooled[best] <= (error if is_enough else error / 2):
+            return Selection(row, ncomp, "one paired SE" if is_enough else "half a paired SE")
     return Selection(*best)
 
 
