@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -85,7 +86,9 @@ def as_frame(tasks: Sequence[Any], empty: pd.DataFrame | pd.Series) -> Any:
 def by_partition(function: Callable[[pd.DataFrame], Any], frame: Any) -> Any:
     """The lazy result of a function that gives a row for each row, aligned with the frame."""
     empty = function(empty_of(frame))
-    return frame.map_partitions(_run, _shared(function), meta=empty, enforce_metadata=False)
+    return frame.map_partitions(
+        partial(_run, shared=[function]), meta=empty, enforce_metadata=False
+    )
 
 
 def regrouped(tasks: Sequence[Any], empty: pd.DataFrame, column: str) -> list[Any]:

@@ -79,6 +79,7 @@ def test_the_result_is_the_same_when_a_worker_is_stopped_midway(client, data, tm
     with ThreadPoolExecutor(1) as pool:
         stopping = pool.submit(stop)
         found = cr("y ~ .", stalled)
+    client.wait_for_workers(2, timeout=60)  # a cluster that is still restarting one may not close
     assert stopping.result() not in workers()
     assert found.params.equals(cr("y ~ .", numbers).params)
     assert_same_fit(found, cr("y ~ a + b + c", PLANT))
