@@ -42,14 +42,16 @@ class Allotment:
     starts: np.ndarray  # (partitions + 1,) the position of each one's first row, and then n
     seed: int
     lookup: Lookup | None = None
-    by_label: np.ndarray | None = None
+    by_unit: np.ndarray | None = None  # the fold of each label, or without a lookup of each row
 
     def folds(self, table: Table, partition: int) -> np.ndarray:
         """For all the rows of a partition that take part."""
-        if self.lookup is not None and self.by_label is not None:
-            return self.by_label[self.lookup.codes(table)]
-        assert self.scheme is not None
         start, stop, n = self.starts[[partition, partition + 1, -1]].tolist()
+        if self.by_unit is not None:
+            return self.by_unit[
+                slice(start, stop) if self.lookup is None else self.lookup.codes(table)
+            ]
+        assert self.scheme is not None
         if n <= AT_ONCE:
             return _remembered(self.scheme, n, self.seed)[start:stop]
         return _dealt(self.scheme, n, self.seed, start, stop)
@@ -73,8 +75,15 @@ def refused_folds(fault: str) -> ValueError:
     )
 
 
-def allot(scheme: str | Folds, census: Census, labels: dict[str, str], seed: int) -> Allotment:
-    """`labels` has the columns of the groups and of given folds, if there are any."""
+def allot(
+    scheme: str | Folds,
+    census: Census,
+    labels: dict[str, str],
+    seed: int,
+    groups: Lookup | None,
+    classes: np.ndarray | None,
+) -> Allotment:
+    """`labels` has the column of any given folds, and `classes` is from `class_counts`."""
     starts = np.cumsum([0, *census.counts])
     if "cv" in labels:
         known = census.sizes("cv").index.sort_values()
@@ -82,15 +91,19 @@ def allot(scheme: str | Folds, census: Census, labels: dict[str, str], seed: int
         lookup, numbers = Lookup(labels["cv"], known), np.arange(len(known), dtype=np.int16)
         text = f"{len(known)} given folds"
         return Allotment(None, len(known), text, starts, seed, lookup, numbers)
-    groups = Lookup(labels["groups"], census.sizes("groups").index) if labels else None
-    units = census.n if groups is None else len(groups.known)
-    folds, text = settled(scheme, census.n, units, "rows" if groups is None else "groups")
+    units, noun = (census.n, "rows") if groups is None else (len(groups.known), "groups")
+    folds, text = settled(scheme, census.n, units, noun, classes is not None)
     folds = folds or Folds(units, "interleaved")
     _check_count(folds.k)
-    if folds.kind == "stratified":
+    if folds.kind != "stratified":
+        by_unit = None if groups is None else _dealt(folds, units, seed, 0, units)
+    elif classes is None:
         raise refused_folds("Stratified folds would need all the rows sorted by their response")
-    by_label = None if groups is None else _dealt(folds, units, seed, 0, units)
-    return Allotment(folds, folds.k, text, starts, seed, groups, by_label)
+    elif len(classes) < units:  # among so many rows, chance gives each fold its share
+        return allot(Folds(folds.k), census, labels, seed, groups, classes)
+    else:
+        by_unit = folds.deal_classes(classes, np.random.default_rng(seed)).astype(np.int16)
+    return Allotment(folds, folds.k, text, starts, seed, groups, by_unit)
 
 
 def _check_given(census: Census, known: pd.Index, has_groups: bool) -> None:

@@ -7,11 +7,14 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from contreg.core.threads import blas_for
 
 T = TypeVar("T")
+
+Keyed = tuple[np.ndarray, np.ndarray]  # whole numbers (m,), and values (m, width)
 
 FAN_IN = 8  # results that one task merges
 
@@ -76,6 +79,16 @@ def merged(merge: Callable[[list[T]], T], tasks: Sequence[Any], fan_in: int = FA
             return tasks[0].compute()
 
 
+def merged_lists(merge: Callable[[list[T]], T], tasks: Sequence[Any]) -> T | None:
+    """The same for tasks that each give a list of results, which may be empty."""
+    return next(iter(merged(partial(joined_and_merged, merge), tasks)), None)
+
+
+def joined_and_merged(merge: Callable[[list[T]], T], lists: list[list[T]]) -> list[T]:
+    values = [value for some in lists for value in some]
+    return [merge(values)] if values else []
+
+
 def as_frame(tasks: Sequence[Any], empty: pd.DataFrame | pd.Series) -> Any:
     """The lazy frame or series of which the tasks give the partitions."""
     from dask.dataframe import from_delayed
@@ -91,9 +104,34 @@ def by_partition(function: Callable[[pd.DataFrame], Any], frame: Any) -> Any:
     )
 
 
-def regrouped(tasks: Sequence[Any], empty: pd.DataFrame, column: str) -> list[Any]:
-    """The tasks' rows in new partitions, where those with the same value in a column meet."""
-    return partitions(as_frame(tasks, empty).shuffle(column, ignore_index=True))
+def by_key(
+    keyed: Callable[[Any, int], list[Keyed]],
+    parts: Sequence[Any],
+    width: int,
+    finish: Callable[[np.ndarray, np.ndarray], T],
+    merge: Callable[[list[T]], T],
+) -> T:
+    """Shuffle the parts' keyed values, so that `finish` gets all those of a key together."""
+    frame = as_frame(mapped(partial(_keyed_table, keyed, width), parts), _table([], width))
+    met = partitions(frame.shuffle("key", ignore_index=True))
+    found = merged_lists(merge, mapped(partial(_finished, finish), met))
+    assert found is not None
+    return found
+
+
+def _table(pieces: list[Keyed], width: int) -> pd.DataFrame:
+    nothing = np.empty(0, np.int64), np.empty((0, width))
+    keys, values = map(np.concatenate, zip(nothing, *pieces, strict=True))
+    return pd.DataFrame(values, columns=list(map(str, range(width)))).assign(key=keys)
+
+
+def _keyed_table(keyed: Callable, width: int, part: Any, partition: int) -> pd.DataFrame:
+    return _table(keyed(part, partition), width)
+
+
+def _finished(finish: Callable, table: pd.DataFrame, partition: int) -> list[Any]:
+    keys, values = table["key"].to_numpy(), table.drop(columns="key").to_numpy()
+    return [finish(keys, values)] if len(table) else []
 
 
 def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:

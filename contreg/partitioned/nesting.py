@@ -15,7 +15,7 @@ from contreg.partitioned import graphs
 from contreg.partitioned.judging import ScatteredStudy
 from contreg.partitioned.passes import Passes
 from contreg.partitioned.reduction import digested_as
-from contreg.partitioned.source import DaskSource, column_for, dask_scheme
+from contreg.partitioned.source import DaskSource, column_for, dask_cv
 from contreg.progress import track
 from contreg.validation.folds import Folds
 from contreg.validation.request import Request, within_reach
@@ -34,16 +34,16 @@ class Inherited(Scaling):
 
 def outer_folds(study: ScatteredStudy, cv: Any) -> tuple[DaskSource, Passes]:
     """The source with any column that the outer folds need, and the passes with those folds."""
-    source = study.digested.source
-    if cv is None and ("cv" in source.intake.labels or not ignores_order(source.scheme)):
+    source, design = study.digested.source, study.digested.design
+    if cv is None and ("cv" in source.intake.labels or not ignores_order(source.scheme(design))):
         return source, study.passes
     cv = min(10, study.unit_count) if cv is None else cv
     labels = {role: name for role, name in source.intake.labels.items() if role != "cv"}
     if graphs.is_dask(cv):
         labels["cv"] = column_for("outer cv")
         source = replace(source, frame=source.frame.assign(**{labels["cv"]: cv}))
-    outer = replace(source, intake=replace(source.intake, labels=labels), scheme=dask_scheme(cv))
-    return source, digested_as(outer, study.digested.design).passes
+    outer = replace(source, intake=replace(source.intake, labels=labels), cv=dask_cv(cv))
+    return source, digested_as(outer, design).passes
 
 
 def searches(
@@ -53,18 +53,26 @@ def searches(
     allotment, scaling = outer.scan.allotment, _scaling_within(study.problem)
     for fold in track(range(allotment.count), allotment.count, "Nested validation", study.progress):
         part = replace(source, intake=replace(source.intake, without=(allotment, fold)))
-        census = part.census()
-        if isinstance(part.scheme, Folds):
+        census, scheme = part.exactly().census(), part.scheme(study.digested.design)
+        if isinstance(scheme, Folds):
             units = census.n if study.groups is None else len(census.sizes("groups"))
-            part = replace(part, scheme=replace(part.scheme, k=min(part.scheme.k, units)))
+            part = replace(part, cv=replace(scheme, k=min(scheme.k, units)))
         if "cv" in part.intake.labels and len(census.sizes("cv")) < 2:
             raise ValueError(
                 f"An outer training set lies within one of the model's {study.description}, so "
                 "nothing can be chosen in it. Give nested_cv other folds, or fit with more folds."
             )
-        inner = ScatteredStudy.of(digested_as(part, study.digested.design, census), scaling)
+        inner = study.of(digested_as(part, study.digested.design, census), scaling)
         inner = replace(inner, progress=False, loss=study.loss, classifies=study.classifies)
         yield Tuning(inner.for_a_search(), within_reach(request, inner.problem))
+
+
+def equations_about(x_mean: np.ndarray, inner: Tuning) -> np.ndarray:
+    """(2, q, 1 + p) a training set's fit and its zero-factor model, for rows less this mean."""
+    units, slopes = inner.problem.units, inner.fit.slopes.T
+    both = units.equation(np.stack([slopes, 0 * slopes]))
+    both[..., 0] += both[..., 1:] @ (x_mean - units.x_mean)
+    return both
 
 
 def _scaling_within(problem: Problem) -> Scaling:

@@ -18,7 +18,7 @@ from contreg.inference.band import typical_variance
 from contreg.inference.linearised import Linearised, leverages_of
 from contreg.inference.misses import Misses, ridge_leverages
 from contreg.inference.variability import Sandwich, Variability
-from contreg.partitioned.judging import ScatteredStudy, ScatteredSurface, needs_rows
+from contreg.partitioned.judging import ScatteredStudy, needs_rows
 from contreg.partitioned.passes import FoldEquations, Passes, Piece
 from contreg.validation.tuning import Tuning
 
@@ -32,8 +32,7 @@ def study_of(tuning: Tuning) -> ScatteredStudy:
 
 def chosen_equations(tuning: Tuning) -> FoldEquations:
     """Each fold's fit at the chosen setting."""
-    assert isinstance(tuning.surface, ScatteredSurface)
-    return tuning.surface.equations(tuning.choice[0], [tuning.choice[1]])
+    return study_of(tuning).equations(tuning.fit.method, [tuning.choice[1]])
 
 
 def own_equations(tuning: Tuning) -> FoldEquations:

@@ -51,6 +51,11 @@ class Piece:
         return cls(*fields)
 
     @property
+    def codes(self) -> np.ndarray:
+        """(m,) each row's class, if the responses are indicators."""
+        return self.Y.argmax(axis=1)
+
+    @property
     def checksum(self) -> np.ndarray:
         """(2,) a sum that changes if the responses or their folds do, and the size of its terms."""
         terms = self.Y[:, 0] * (self.folds + 1.0)
@@ -110,6 +115,7 @@ class Scan:
     design: Design
     allotment: Allotment
     groups: Lookup | None
+    class_counts: np.ndarray | None  # (q,) if the response is a class
     checksums: np.ndarray | None = None  # (partitions, 2) as the first pass found them
 
     def expects(self, kept: Kept, partition: int) -> bool:
@@ -157,8 +163,10 @@ class Passes:
 
     def merged(self, function: Callable[[Piece], T], merge: Callable[[list[T]], T]) -> T:
         """The function of each piece, merged."""
-        each = partial(_merged_pieces, self.scan, function, merge)
-        return graphs.merged(partial(_merged_lists, merge), graphs.mapped(each, self.parts))[0]
+        tasks = graphs.mapped(partial(_merged_pieces, self.scan, function, merge), self.parts)
+        found = graphs.merged_lists(merge, tasks)
+        assert found is not None
+        return found
 
     def total(self, function: Callable[[Piece], np.ndarray]) -> np.ndarray:
         """The sum of a function of each piece."""
@@ -166,16 +174,13 @@ class Passes:
 
     def by_group(
         self,
-        function: Callable[[Piece], tuple[np.ndarray, np.ndarray]],
+        function: Callable[[Piece], graphs.Keyed],
         width: int,
         finish: Callable[[np.ndarray, np.ndarray], T],
         merge: Callable[[list[T]], T],
     ) -> T:
         """`function` gives groups (m,) and values (m, width), and `finish` gets whole groups."""
-        empty = _as_table((np.empty(0, np.int64), np.empty((0, width))))
-        tasks = self._tasks(partial(_keyed, function), empty)
-        tasks = graphs.mapped(partial(_finished, finish), graphs.regrouped(tasks, empty, "group"))
-        return graphs.merged(partial(_merged_lists, merge), tasks)[0]
+        return graphs.by_key(partial(self.scan.apply, function), self.parts, width, finish, merge)
 
     def squared_sums(self, function: Callable[[Piece], np.ndarray], width: int) -> np.ndarray:
         """(width,) add up values (m, width) within each row's group, and then their squares."""
@@ -186,49 +191,24 @@ class Passes:
     def lazy(self, function: Callable[[Piece], Any], example: Piece) -> Any:
         """The Dask frame or series of a function of each piece. The example shows its columns."""
         empty = function(replace(example.take(np.arange(1)), folds=np.zeros(1, int))).iloc[:0]
-        return graphs.as_frame(self._tasks(function, empty), empty)
-
-    def _tasks(self, function: Callable[[Piece], Any], empty: Any) -> list[Any]:
-        return graphs.mapped(partial(_stacked_pieces, self.scan, function, empty), self.parts)
+        each = partial(_stacked_pieces, self.scan, function, empty)
+        return graphs.as_frame(graphs.mapped(each, self.parts), empty)
 
 
 def _sum(arrays: list[np.ndarray]) -> np.ndarray:
     return np.sum(arrays, axis=0)
 
 
-# A partition may have no rows, so its result is a list of one value or none.
-
-
-def _merged_lists(merge: Callable[[list[T]], T], lists: list[list[T]]) -> list[T]:
-    values = [value for some in lists for value in some]
-    return [merge(values)] if values else []
-
-
 def _merged_pieces(
     scan: Scan, function: Callable, merge: Callable, part: pd.DataFrame, partition: int
 ) -> list[Any]:
-    return _merged_lists(merge, [scan.apply(function, part, partition)])
+    return graphs.joined_and_merged(merge, [scan.apply(function, part, partition)])
 
 
 def _stacked_pieces(
     scan: Scan, function: Callable, empty: Any, part: pd.DataFrame, partition: int
 ) -> Any:
     return pd.concat(scan.apply(function, part, partition) or [empty])
-
-
-def _as_table(keyed: tuple[np.ndarray, np.ndarray]) -> pd.DataFrame:
-    groups, values = keyed
-    table = pd.DataFrame(values, columns=list(map(str, range(values.shape[1]))))
-    return table.assign(group=groups.astype(np.int64))
-
-
-def _keyed(function: Callable, piece: Piece) -> pd.DataFrame:
-    return _as_table(function(piece))
-
-
-def _finished(finish: Callable, table: pd.DataFrame, partition: int) -> list[Any]:
-    groups, values = table["group"].to_numpy(), table.drop(columns="group").to_numpy()
-    return [finish(groups, values)] if len(table) else []
 
 
 def _row_squares(function: Callable[[Piece], np.ndarray], piece: Piece) -> np.ndarray:

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,18 +19,29 @@ import pandas as pd
 from contreg.core.digest import Digest
 from contreg.core.scaling import looked_at
 from contreg.formula import Design
+from contreg.formula.classes import notes_on_classes
 from contreg.formula.table import read
 from contreg.limits import check_memory
 from contreg.partitioned import graphs
 from contreg.partitioned.allotment import Lookup, allot
 from contreg.partitioned.census import Census
 from contreg.partitioned.passes import Passes, Piece, Scan
-from contreg.partitioned.source import DaskSource
+from contreg.partitioned.source import DaskSource, Survey
+from contreg.partitioned.strata import class_counts
+from contreg.validation.brier import is_judged
 
 _SAMPLE, _SAMPLE_CELLS = 5000, 1 << 22  # the most that the plots get
 _FIRST = 500  # rows that join the sample, to show whether neighbours repeat each other
 _LARGEST = 1 << 30  # bytes of one set of summaries
 _MERGED = 1 << 28  # bytes that one task merges, if the summaries allow
+
+
+class Plan(NamedTuple):
+    """The scan that a census calls for, and what is ambiguous about the data."""
+
+    scan: Scan
+    census: Census
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,45 +102,49 @@ def _to_gather(n: int, design: Design) -> np.ndarray:
 
 def digested(source: DaskSource) -> Digested:
     """Reduce the rows of a fit."""
-    planned = None
+    plan, cheap, exact = None, source.cheaply(), source.exactly()
     # Any fault may lie in a row that is dropped for a gap elsewhere. If not, it is met again.
     with suppress(ValueError):
-        census = source.likely_census()
-        if len(census.counts) == len(source.parts):
-            planned = _planned(source, census)
-    if planned is None:
-        census = source.census()
-        planned = _planned(source, census)
-    found = _main_pass(source, planned[0], census)
-    if not found.census.agrees_with(census):
-        census = found.census
-        planned = _planned(source, census)
-        found = _main_pass(source, planned[0], census)
-    return _checked(source, planned[0], census, found, planned[1])
+        if len(cheap.parts) == len(exact.parts):
+            plan = _planned(source, cheap, cheap.census())
+    plan = plan or _planned(source, exact, exact.census())
+    found = _main_pass(source, plan)
+    if not found.census.agrees_with(plan.census):
+        plan = _planned(source, exact, found.census)
+        found = _main_pass(source, plan)
+    return _checked(source, plan, found)
 
 
 def digested_as(source: DaskSource, design: Design, census: Census | None = None) -> Digested:
     """Reduce the rows of a fit, or some of them, with its design and other folds."""
-    census = census or source.census()
-    scan = scan_of(source, census, design)
-    return _checked(source, scan, census, _main_pass(source, scan, census), ())
+    survey = source.exactly()
+    census = census or survey.census()
+    plan = Plan(_scan(source, survey, census, design), census, ())
+    return _checked(source, plan, _main_pass(source, plan))
 
 
-def _planned(source: DaskSource, census: Census) -> tuple[Scan, tuple[str, ...]]:
+def _planned(source: DaskSource, survey: Survey, census: Census) -> Plan:
     frame = source.model_of(census)
-    return scan_of(source, census, frame.design), frame.notes
+    scan, notes, left = _scan(source, survey, census, frame.design), frame.notes, frame.design.left
+    if left.classes is not None and scan.class_counts is not None:
+        # The witnesses are too few to say how large a class is.
+        on_classes = partial(notes_on_classes, left.sources[0].label, left.classes)
+        of_witnesses = set(on_classes(frame.Y.sum(axis=0)))
+        notes = (*(n for n in notes if n not in of_witnesses), *on_classes(scan.class_counts))
+    return Plan(scan, census, notes)
 
 
-def scan_of(source: DaskSource, census: Census, design: Design) -> Scan:
-    labels = source.intake.labels
-    allotment = allot(source.scheme, census, labels, int(source.options.seed))
-    groups = None
-    if "groups" in labels:
-        groups = Lookup(labels["groups"], census.sizes("groups").index)
-    return Scan(source.intake, design, allotment, groups)
+def _scan(source: DaskSource, survey: Survey, census: Census, design: Design) -> Scan:
+    labels, seed = source.intake.labels, int(source.options.seed)
+    groups = Lookup(labels["groups"], census.sizes("groups").index) if "groups" in labels else None
+    classes = None if design.classes is None else class_counts(survey, census, design, groups)
+    allotment = allot(source.scheme(design), census, labels, seed, groups, classes)
+    counts = None if classes is None else classes.sum(axis=0)
+    return Scan(source.intake, design, allotment, groups, counts)
 
 
-def _main_pass(source: DaskSource, scan: Scan, census: Census) -> Yield:
+def _main_pass(source: DaskSource, plan: Plan) -> Yield:
+    scan, census, _ = plan
     size = _size_of_summaries(scan, census.n)
     each = partial(_reduced, scan, _to_gather(census.n, scan.design))
     fan_in = min(max(_MERGED // size, 2), graphs.FAN_IN)
@@ -159,6 +175,9 @@ def _reduced(scan: Scan, wanted: np.ndarray, part: pd.DataFrame, partition: int)
     for piece in scan.pieces_of(kept, partition) if scan.expects(kept, partition) else ():
         first, last = piece.positions[[0, -1]]
         own = wanted[slice(*np.searchsorted(wanted, [first, last + 1]))]
+        if scan.class_counts is not None:
+            judged = is_judged(piece.positions, piece.codes, scan.class_counts)
+            own = np.union1d(own, piece.positions[judged])
         sample += [piece.take(own - first)] if len(own) else []
         digests.append(Digest.by_fold(piece.X, piece.Y, piece.weights, piece.folds))
         checksum += piece.checksum
@@ -182,9 +201,8 @@ def _by_fold(parts: list[dict[int, Digest]]) -> dict[int, Digest]:
     return {f: Digest.merged([part[f] for part in parts if f in part]) for f in folds}
 
 
-def _checked(
-    source: DaskSource, scan: Scan, census: Census, found: Yield, notes: tuple[str, ...]
-) -> Digested:
+def _checked(source: DaskSource, plan: Plan, found: Yield) -> Digested:
+    scan, census, notes = plan
     if not found.census.agrees_with(census):
         raise ValueError(
             "The Dask frame gave other rows, or another order, when it was read again. If it comes "

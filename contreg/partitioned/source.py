@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from contreg.formula import ModelFrame, model_frame
+from contreg.formula import Design, ModelFrame, model_frame
 from contreg.formula.piecewise import Reading
 from contreg.formula.table import read
 from contreg.options import Options
@@ -31,6 +31,18 @@ _AGAIN_AND_AGAIN = {
 
 
 @dataclass(frozen=True, eq=False)
+class Survey:
+    """Partitions with enough columns to say which rows take part."""
+
+    intake: Intake
+    parts: list[Any]
+
+    def census(self) -> Census:
+        merge = partial(Census.merged, self.intake.reading)
+        return graphs.merged(merge, graphs.mapped(self.intake.census, self.parts))
+
+
+@dataclass(frozen=True, eq=False)
 class DaskSource:
     """The columns that a call needs, and a few of their rows."""
 
@@ -39,13 +51,13 @@ class DaskSource:
     data: Any  # the user's frame
     frame: Any  # the columns that are used, with one more for each option that is a series
     intake: Intake
-    scheme: Dealt  # of no account if the intake has labels for "cv"
+    cv: Any  # a word, a number or `folds`; of no account if the intake has labels for it
     head: pd.DataFrame
 
     @classmethod
     def of(cls, formula: str, data: Any, options: Options) -> DaskSource:
         _check(data, options)
-        scheme, given = dask_scheme(options.cv), _roles(options)
+        cv, given = dask_cv(options.cv), _roles(options)
         series = {role: value for role, value in given.items() if graphs.is_dask(value)}
         texts = {role: value for role, value in given.items() if role not in series}
         empty = graphs.empty_of(data)
@@ -62,21 +74,24 @@ class DaskSource:
         head = _head(graphs.partitions(frame), reading)
         reading.check_functions(read(head))
         intake = Intake(reading.with_keys(read(head)), labels)
-        return cls(formula, options, data, frame, intake, scheme, head)
+        return cls(formula, options, data, frame, intake, cv, head)
 
     @cached_property
     def parts(self) -> list[Any]:
         return graphs.partitions(self.frame)
 
-    def census(self) -> Census:
-        """From all the columns."""
-        return _census(self.intake, self.parts)
+    def scheme(self, design: Design) -> Dealt:
+        return _scheme(self.cv, design.classes is not None)
 
-    def likely_census(self) -> Census:
-        """From only the columns that pick, label or have levels. Gaps in others go unseen."""
+    def exactly(self) -> Survey:
+        """A way to count the rows that reads all the columns."""
+        return Survey(self.intake, self.parts)
+
+    def cheaply(self) -> Survey:
+        """One that reads those that pick, label or have levels. Gaps in others go unseen."""
         intake = replace(self.intake, reading=self.intake.reading.of_keys())
         frame = graphs.narrowed(self.frame, [*intake.reading.columns, *intake.labels.values()])
-        return _census(intake, graphs.partitions(frame))
+        return Survey(intake, graphs.partitions(frame))
 
     def model_of(self, census: Census) -> ModelFrame:
         """The ordinary frame of a few rows that have all the levels, and so the right design."""
@@ -100,16 +115,20 @@ def column_for(role: str) -> str:
     return f"<{role}>"
 
 
-def dask_scheme(cv: Any) -> Dealt:
-    """A user's `cv`, if it can be dealt on a Dask frame. A series of labels needs no scheme."""
+def dask_cv(cv: Any) -> Any:
+    """A user's `cv`, if it can be dealt on a Dask frame. A series of labels needs no dealing."""
     if graphs.is_dask(cv) and cv.ndim == 1:
         return "auto"
     if not isinstance(cv, str | Folds) and isinstance(cv, Iterable | Splitter):
         raise refused_folds(f"cv={cv!r:.40} names rows by their places in memory")
-    scheme = scheme_of(cv, np.asarray, np.empty(0, bool))
-    assert isinstance(scheme, str | Folds)
-    if isinstance(scheme, Folds) and scheme.repeats > 1:
+    if isinstance(scheme := _scheme(cv, False), Folds) and scheme.repeats > 1:
         raise refused_folds("Repeated folds would reduce all the rows once for each repeat")
+    return cv
+
+
+def _scheme(cv: Any, classifies: bool) -> Dealt:
+    scheme = scheme_of(cv, np.asarray, np.empty(0, bool), classifies)
+    assert isinstance(scheme, str | Folds)
     return scheme
 
 
@@ -137,11 +156,6 @@ def _check(data: Any, options: Options) -> None:
                 f"{role} is a {type(value).__name__}, which cannot be matched to the partitions "
                 "of a Dask frame. Give a column's name, or a Dask series."
             )
-
-
-def _census(intake: Intake, parts: list[Any]) -> Census:
-    merge = partial(Census.merged, intake.reading)
-    return graphs.merged(merge, graphs.mapped(intake.census, parts))
 
 
 def _head(parts: list[Any], reading: Reading) -> pd.DataFrame:

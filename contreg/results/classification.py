@@ -14,7 +14,7 @@ from contreg.inference.influence import distances
 from contreg.results import saved
 from contreg.results.arguments import check_count
 from contreg.results.class_validation import ClassValidation, NestedClasses, nested_classes
-from contreg.results.classifying import Classifying, refused
+from contreg.results.classifying import Classifying, Performance, measure, refused
 from contreg.results.result import Result
 from contreg.results.stored import Stored
 from contreg.results.verdicts import Examined
@@ -73,7 +73,21 @@ class Classification(Classifying, Result):
 
         if max_terms is not None:
             check_count("max_terms", max_terms, 0)
-        return summarise_classes(self.analysis, self, self.cv, max_terms)
+        return summarise_classes(self.analysis, self, self._training, self.cv, max_terms)
+
+    @cached_property
+    def _training(self) -> Performance:
+        probabilities, analysis = self.predict(type="probability").to_numpy(), self.analysis
+        return measure(probabilities, analysis.study.codes, self.classes, analysis.frame.weights)
+
+    @property
+    def _regression(self) -> Result:
+        """The fit of the indicators, from which the plots take their rows."""
+        return Result(self.analysis)
+
+    def _detached(self, intervals: bool, check: bool) -> SavedClassification:
+        stored = Stored.of(self.analysis, intervals=False, check=check)
+        return SavedClassification(replace(stored, classifier=self._classifier))
 
     def plot(  # type: ignore[override]
         self, kind: str | None = None, ax: Axes | None = None, **options: Any
@@ -98,7 +112,7 @@ class Classification(Classifying, Result):
         from contreg.plots.separation import plot_classes
 
         return plot_classes(
-            self.analysis, lambda: (self.cv.confusion, self.discriminant), kind, ax, options
+            self._regression, lambda: (self.cv.confusion, self.discriminant), kind, ax, options
         )
 
     def _figures(self, rows: Examined, level: float) -> dict[str, Any]:
@@ -111,8 +125,7 @@ class Classification(Classifying, Result):
 
         Classes have no intervals, so `intervals` only says whether `diagnostics` is kept.
         """
-        stored = Stored.of(self.analysis, intervals=False, check=intervals)
-        saved.write(path, replace(stored, classifier=self._classifier))
+        self._detached(intervals=False, check=intervals).save(path)
 
     resid = refused("resid", _NO_RESIDUAL)
     rsquared = refused("rsquared", _NO_RESIDUAL)
@@ -144,6 +157,9 @@ class SavedClassification(Classifying, saved.SavedModel):
             raise ValueError(
                 "The saved model is damaged: it has no rule for its classes. Save it again."
             )
+
+    def _detached(self, intervals: bool, check: bool) -> SavedClassification:
+        return self
 
     def plot(self, kind: Any = "outliers", ax: Axes | None = None, **options: Any) -> Axes:
         """Draw the "outliers" among the rows of `new`, or one row's "contributions"."""

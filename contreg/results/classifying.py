@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, NoReturn
 
 import numpy as np
@@ -11,7 +12,9 @@ import pandas as pd
 
 from contreg.core.discriminant import Classifier
 from contreg.inference import performance
-from contreg.results import prediction
+from contreg.partitioned import class_figures, graphs
+from contreg.partitioned.class_figures import Scored, Scorer
+from contreg.results import lazy, prediction
 from contreg.results.arguments import check_choice
 from contreg.results.labels import Labelled, ratio
 from contreg.results.model import Model
@@ -19,6 +22,7 @@ from contreg.results.predictor import Predictor, terms_of
 
 ClassPrediction = Literal["response", "class", "probability"]
 FIGURES = ["brier", "accuracy", "balanced_accuracy", "auc"]
+_NO_ROWS = "The test set has no row with all predictors and its class present."
 
 
 def refused(name: str, reason: str) -> Any:
@@ -93,16 +97,38 @@ def measure(
     weights = (np.ones(len(codes)) if weights is None else weights) * (nobs / len(codes))
     losses = performance.brier_scores(probabilities, codes)
     table = performance.confusion(probabilities, codes, weights)
+    brier = float(np.average(losses, weights=weights if emphasis is None else emphasis))
+    return _performance(
+        brier, table, performance.areas(probabilities, codes, weights), classes, nobs
+    )
+
+
+def measure_partitions(
+    scorer: Scorer, parts: list[Any], classes: pd.Index, priors: np.ndarray | None = None
+) -> Performance:
+    """The same of rows in partitions. With `priors`, those weigh the classes' Brier scores."""
+    sums = class_figures.class_sums(scorer, parts)
+    if sums is None:
+        raise ValueError(_NO_ROWS)
+    sizes = sums.confusion.sum(axis=1)
+    brier = sums.brier.sum() / sizes.sum() if priors is None else priors @ (sums.brier / sizes)
+    areas = class_figures.areas(scorer, parts, sums.edges)
+    return _performance(float(brier), sums.confusion, areas, classes, sums.count)
+
+
+def _performance(
+    brier: float, table: np.ndarray, areas: np.ndarray, classes: pd.Index, nobs: int
+) -> Performance:
     right = np.diag(table)
     by_class = {
         "recall": ratio(right, table.sum(axis=1)),
         "precision": ratio(right, table.sum(axis=0)),
-        "auc": performance.areas(probabilities, codes, weights),
+        "auc": areas,
     }
     each = pd.DataFrame(by_class, classes)
     counts = table if np.any(table % 1) else table.astype(int)
     return Performance(
-        brier=float(np.average(losses, weights=weights if emphasis is None else emphasis)),
+        brier=brier,
         accuracy=float(right.sum() / table.sum()),
         balanced_accuracy=float(each["recall"].mean()),
         auc=float(each["auc"].mean()),
@@ -151,6 +177,7 @@ class Classifying(Model, ABC):
         values = self._classifier.log_probabilities(self.params.to_numpy())
         return pd.DataFrame(values, terms_of(self._predictor.design), self.classes)
 
+    @lazy.row_by_row
     def predict(  # type: ignore[override]
         self, new: Any = None, *, type: ClassPrediction = "response", **others: Any
     ) -> Labelled:
@@ -195,14 +222,28 @@ class Classifying(Model, ABC):
             Predictors and classes. Rows with a missing value are left out, and a class that the
             model has not seen is an error.
         """
+        if graphs.is_dask(test):
+            scorer = partial(_scored, self._detached(intervals=False, check=False))
+            return measure_partitions(scorer, lazy.test_set(self._predictor, test), self.classes)
         probabilities, codes = tested(self, test)
         return measure(probabilities[codes >= 0], codes[codes >= 0], self.classes)
 
 
 def tested(model: Classifying, test: Any) -> tuple[np.ndarray, np.ndarray]:
     """A test set's probabilities (m, q), and its classes: -1 where either is missing."""
+    probabilities, codes = _with_classes(model, test)
+    if np.all(codes < 0):
+        raise ValueError(_NO_ROWS)
+    return probabilities, codes
+
+
+def _with_classes(model: Classifying, test: Any) -> tuple[np.ndarray, np.ndarray]:
     observed, probabilities = model._predictor.design.response(test), model._probabilities(test)[0]
     complete = ~np.isnan(observed + probabilities).any(axis=1)
-    if not complete.any():
-        raise ValueError("The test set has no row with all predictors and its class present.")
     return probabilities, np.where(complete, observed.argmax(axis=1), -1)
+
+
+def _scored(model: Any, part: pd.DataFrame, partition: int) -> list[Scored]:
+    probabilities, codes = _with_classes(model, part)
+    known = np.flatnonzero(codes >= 0)
+    return [(probabilities[known], codes[known], np.ones(len(known)))] if len(known) else []

@@ -83,10 +83,16 @@ def with_columns(frame: Any, needed: list[str], optional: Iterable[str] = ()) ->
     return graphs.narrowed(frame, [table.names[j] for j in places])
 
 
+def test_set(predictor: Predictor, test: Any) -> list[Any]:
+    """Its partitions, with the predictors and the responses."""
+    design = predictor.design
+    return graphs.partitions(with_columns(test, [*design.right.columns, *design.left.columns]))
+
+
 def evaluate(predictor: Predictor, test: Any) -> Labelled:
     """One pass for the moments, and one or two for the quartiles."""
     stored, design = Stored.of(predictor, intervals=False, check=False), predictor.design
-    parts = graphs.partitions(with_columns(test, [*design.right.columns, *design.left.columns]))
+    parts = test_set(predictor, test)
     found = graphs.merged(_added, graphs.mapped(partial(_agreement, stored), parts))
     if not found.count:
         raise ValueError(NO_ROWS)

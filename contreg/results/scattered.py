@@ -22,6 +22,7 @@ from contreg.inference.heldout import optimism
 from contreg.inference.nested import ignores_order
 from contreg.options import Options
 from contreg.partitioned import graphs
+from contreg.partitioned.class_judging import ClassStudy
 from contreg.partitioned.judging import ScatteredStudy, needs_rows
 from contreg.partitioned.noise import ScatteredLinearised, ScatteredMisses, chosen_equations
 from contreg.partitioned.passes import FoldEquations, Piece
@@ -32,6 +33,7 @@ from contreg.results.inspection import Inspection, alarm_of, inspect
 from contreg.results.predictor import Targets
 from contreg.results.stored import Stored
 from contreg.studies import scaling_for
+from contreg.validation.brier import Brier
 from contreg.validation.priors import for_classes
 from contreg.validation.repeats import find_repeats
 from contreg.validation.request import Request
@@ -86,6 +88,8 @@ class ScatteredFrame:
     def align(self, values: Any, what: str) -> np.ndarray:
         """One value for each row of the sample, which takes a pass over that column."""
         data = self.digested.source.data
+        if isinstance(values, pd.Series) and values.index.equals(self.index):
+            return np.array(values)
         if np.isscalar(values):
             values = data[data.columns[read(graphs.empty_of(data)).locate([str(values)])[0]]]
         if not graphs.is_dask(values) or values.npartitions != data.npartitions:
@@ -101,10 +105,14 @@ def scattered_study(
 ) -> tuple[ModelFrame, Study, tuple[str, ...]]:
     """The frame, the study and the notes, as `studies` makes them of rows in memory."""
     found = digested(DaskSource.of(formula, data, options))
-    study = ScatteredStudy.of(found, scaling_for(found.design, found.census.n, options, scaled_as))
-    if found.design.classes is not None:
-        raise needs_rows("A class as the response")
-    for_classes(study, None, options.priors, request)
+    classes, scaling = (
+        found.design.left.classes,
+        scaling_for(found.design, found.census.n, options, scaled_as),
+    )
+    kind = ScatteredStudy if classes is None else ClassStudy
+    study = for_classes(kind.of(found, scaling), classes, options.priors, request)
+    if isinstance(study, ClassStudy) and isinstance(study.loss, Brier):
+        study = study.with_priors(study.loss.priors)
     notes = (*found.notes, _REPEATS) if _splits_repeats(found, request) else found.notes
     frame = cast(ModelFrame, ScatteredFrame(found))
     return frame, study.for_a_search() if request.cross_validates else study, notes
@@ -113,7 +121,8 @@ def scattered_study(
 def _splits_repeats(found: Digested, request: Request) -> bool:
     """As far as the gathered rows show."""
     source, rows = found.source, found.gathered
-    if source.intake.labels or not (request.cross_validates and ignores_order(source.scheme)):
+    is_dealt = not source.intake.labels and ignores_order(source.scheme(found.design))
+    if not (is_dealt and request.cross_validates):
         return False
     return find_repeats(prepare(rows.X.copy(), rows.Y)) is not None
 

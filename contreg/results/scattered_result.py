@@ -40,7 +40,8 @@ _FROM_SUMS = """formula gamma delta eta ncomp deltas params std_params nobs rank
     fvalue f_pvalue t_test f_test kept survival vip selectivity_ratio shrinkage collinearity
     evaluate adjust summary save"""
 _CV_FROM_SUMS = "msep rmsep press q2 gcv se chosen description"
-_PLOTS_FROM_SUMS = "validation surface coefficients loadings correlation vip shrinkage trace delta"
+_PLOTS_FROM_SUMS = """validation surface coefficients loadings correlation vip shrinkage trace delta
+    confusion"""
 
 
 def inheriting_only(names: Collection[str]) -> Callable[[C], C]:
@@ -173,13 +174,17 @@ class ScatteredResult(Result):
     def nested_cv(self, cv: Any = None) -> NestedCV:
         return _nested_cv(self.analysis, cv)
 
+    @property
+    def _sampled(self) -> ScatteredResult:
+        return ScatteredResult(self.analysis.sampled)
+
     @functools.wraps(Result.plot)
     def plot(self, kind: Any = None, ax: Axes | None = None, **options: Any) -> Axes | Figure:
         from contreg.plots import canvas
 
         if kind in _PLOTS_FROM_SUMS.split():
             return super().plot(kind, ax, **options)
-        drawn = Result.plot(type(self)(self.analysis.sampled), kind, ax, **options)
+        drawn = super(ScatteredResult, self._sampled).plot(kind, ax, **options)
         size = len(self.analysis.study.digested.sample)
         if size < self.nobs and (kind != "contributions" or options.get("new") is None):
             canvas.footnote(drawn, f"drawn from a sample of {size:,} of the {self.nobs:,} rows")
@@ -191,10 +196,7 @@ def _nested_cv(analysis: ScatteredAnalysis, cv: Any) -> NestedCV:
     source, outer = nesting.outer_folds(study, cv)
     equations, choices = [], []
     for inner in nesting.searches(study, tuning.request, source, outer):
-        units, slopes = inner.problem.units, inner.fit.slopes.T
-        both = units.equation(np.stack([slopes, 0 * slopes]))
-        both[..., 0] += both[..., 1:] @ (problem.units.x_mean - units.x_mean)
-        equations.append(both)
+        equations.append(nesting.equations_about(problem.units.x_mean, inner))
         choices.append(choices_of(inner))
     models = FoldEquations(problem.units.x_mean, np.array(equations))
     msep, baseline = outer.total(partial(_squares, models)) / problem.mass

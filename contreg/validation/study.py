@@ -48,17 +48,33 @@ class Study:
         """(n,) each row's class, if the study `classifies`."""
         return self.problem.observed.argmax(axis=1)
 
+    @property
+    def class_counts(self) -> np.ndarray:
+        """(q,) the rows of each class."""
+        return np.bincount(self.codes, minlength=self.problem.q)
+
+    @property
+    def class_weights(self) -> np.ndarray:
+        """(q,) the weight of each class."""
+        return np.bincount(self.codes, self.problem.rows.weights, self.problem.q)
+
+    @property
+    def tested_classes(self) -> np.ndarray:
+        """(F, q) the weight of each class in each test set."""
+        splits, weights, q = self.splits, self.problem.rows.weights, self.problem.q
+        places = splits.owners * q + self.codes[splits.rows]
+        return np.bincount(places, weights[splits.rows], len(splits) * q).reshape(-1, q)
+
     @cached_property
     def class_totals(self) -> np.ndarray:
         """(F, q) the weight of each class in each training set."""
-        splits, weights, q = self.splits, self.problem.rows.weights, self.problem.q
-        if splits.trains is not None:
-            totals = np.array([np.bincount(self.codes[t], weights[t], q) for t in splits.trains])
+        trains, weights, q = self.splits.trains, self.problem.rows.weights, self.problem.q
+        tested = self.tested_classes
+        if trains is None:
+            totals = self.class_weights - tested
         else:
-            places = splits.owners * q + self.codes[splits.rows]
-            tested = np.bincount(places, weights[splits.rows], len(splits) * q).reshape(-1, q)
-            totals = np.bincount(self.codes, weights, q) - tested
-        if totals[splits.owners, self.codes[splits.rows]].max() <= 1e-9 * weights.sum():
+            totals = np.array([np.bincount(self.codes[t], weights[t], q) for t in trains])
+        if totals[tested > 0].max() <= 1e-9 * self.problem.mass:
             raise ValueError(
                 "No held-out row has a class that its training rows have, so the folds cannot "
                 "judge a model. If groups= or cv= follows the classes, leave it out: each class "

@@ -32,7 +32,7 @@ def client(tmp_path_factory):
             local_directory=tmp_path_factory.mktemp("workers"),
             silence_logs=logging.CRITICAL,
         ) as cluster,
-        Client(cluster, set_as_default=False) as client,
+        Client(cluster) as client,
     ):
         yield client
 
@@ -41,7 +41,7 @@ def client(tmp_path_factory):
 def data(client, tmp_path, one_task_at_a_time):
     for i, rows in enumerate(np.array_split(np.arange(len(PLANT)), 10)):
         PLANT.iloc[rows].to_parquet(tmp_path / f"{i}.parquet")
-    with dask.config.set(scheduler=client):
+    with dask.config.set(scheduler="distributed"):
         yield dd.read_parquet(tmp_path)
 
 
@@ -79,7 +79,7 @@ def test_the_result_is_the_same_when_a_worker_is_stopped_midway(client, data, tm
     with ThreadPoolExecutor(1) as pool:
         stopping = pool.submit(stop)
         found = cr("y ~ .", stalled)
-    client.wait_for_workers(2, timeout=60)  # a cluster that is still restarting one may not close
+    client.wait_for_workers(2, timeout=60)  # its nanny starts another
     assert stopping.result() not in workers()
     assert found.params.equals(cr("y ~ .", numbers).params)
     assert_same_fit(found, cr("y ~ a + b + c", PLANT))
