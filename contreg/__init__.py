@@ -7,7 +7,7 @@ from contreg import datasets
 from contreg.api import calibrate, cpr, cr, lsrr, ols, pcr, pls, ridge
 from contreg.comparing import compare
 from contreg.report.juxtaposition import side_by_side
-from contreg.results import scattered_result as _scattered  # noqa: F401  (it claims its fits)
+from contreg.results import scattered_classes as _scattered  # noqa: F401  (it claims its fits)
 from contreg.results.calibration import Calibration
 from contreg.results.classification import Classification
 from contreg.results.comparison import Comparison

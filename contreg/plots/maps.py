@@ -60,7 +60,7 @@ def _name_outliers(subject: Subject, ax: Axes, x: np.ndarray, y: np.ndarray) -> 
     """Classes are meant to lie apart, so a row is measured from the middle of its own."""
     study, places = subject.fit.analysis.study, pd.DataFrame({"x": x, "y": y})
     if study.classifies:
-        places -= places.groupby(study.codes).transform("median")
+        places -= places.groupby(subject.fit.analysis.frame.Y.argmax(axis=1)).transform("median")
     points.name_rows(ax, subject.row_names, x, y, points.gross_outliers(*places.to_numpy().T))
 
 

@@ -38,15 +38,19 @@ class ClassSubject(Subject):
 
 def discriminant_scores(subject: ClassSubject, ax: Axes) -> None:
     """The rows on the two axes that part the classes most, in training and when held out."""
-    analysis = subject.fit.analysis
-    codes, rows = analysis.study.codes, analysis.study.splits.rows
-    training, held_out = _canonical(analysis)
+    codes, axes = _codes(subject.fit.analysis), _canonical(subject.fit.analysis)
+    both, shares = (
+        (subject.fit.fittedvalues, subject.fit.cv.predictions),
+        subject.fit.analysis.problem.units.y_mean,
+    )
+    training, held_out = ((table.to_numpy() - shares) @ axes for table in both)
+    rows = ~np.isnan(held_out).any(axis=1)
     if not training.shape[1]:
         ax.text(0.5, 0.5, "No factors, so no scores", ha="center", transform=ax.transAxes)
         ax.set(xticks=[], yticks=[])
         return
     is_a_strip, rng = training.shape[1] == 1, np.random.default_rng(0)
-    for scores, own, is_held in [(training, codes, False), (held_out, codes[rows], True)]:
+    for scores, own, is_held in [(training, codes, False), (held_out[rows], codes[rows], True)]:
         if is_a_strip:
             heights = own + (0.18 if is_held else -0.18) + rng.uniform(-0.1, 0.1, len(own))
             scores = np.column_stack([scores, heights])
@@ -75,22 +79,23 @@ def discriminant_scores(subject: ClassSubject, ax: Axes) -> None:
         legends.legend(ax, outside=True)
 
 
-def _canonical(analysis: Analysis) -> tuple[np.ndarray, np.ndarray]:
-    """The scores of the rows (n, up to 2) and of the held-out entries, per training SD.
+def _canonical(analysis: Analysis) -> np.ndarray:
+    """(q, up to 2) from the centred, fitted indicators to the scores, per training SD.
 
     A fold's factors differ from the model's in sign and order. Its fitted indicators mean the same
     in every fold, and the discriminant scores are combinations of those.
     """
-    study, tuning, weights = analysis.study, analysis.tuning, analysis.problem.rows.weights
-    shares = analysis.problem.units.y_mean
-    observed, share = np.eye(len(shares))[study.codes] - shares, weights / weights.sum()
+    problem, shares = analysis.problem, analysis.problem.units.y_mean
+    observed, share = problem.centred()[1], problem.rows.weights / problem.mass
     fitted = observed - analysis.fit.residuals
     explained = (observed.T * share) @ fitted / np.sqrt(np.outer(shares, shares))
     sizes, axes = np.linalg.eigh(explained)
     axes = axes[:, sizes > 1e-9][:, ::-1][:, :2] / np.sqrt(shares)[:, None]
-    axes /= np.sqrt(share @ (fitted @ axes) ** 2) * np.where(axes[0] > 0, -1, 1)
-    held_out = observed[study.splits.rows] - tuning.surface.errors(*tuning.choice)
-    return fitted @ axes, held_out @ axes
+    return axes / np.sqrt(share @ (fitted @ axes) ** 2) * np.where(axes[0] > 0, -1, 1)
+
+
+def _codes(analysis: Analysis) -> np.ndarray:
+    return analysis.frame.Y.argmax(axis=1)
 
 
 def _name_classes(axis: Any, subject: ClassSubject) -> None:
@@ -148,13 +153,17 @@ _OWN: dict[str, tuple[Callable[[ClassSubject, Axes], None], set[str]]] = {
 
 
 def plot_classes(
-    analysis: Analysis,
+    fit: Result,
     tables: Callable[[], tuple[pd.DataFrame, pd.DataFrame]],
     kind: str | None,
     ax: Axes | None,
     given: dict[str, Any],
 ) -> Axes | Figure:
-    """Check the request, and draw. `tables` gives the confusion matrix and the discriminant."""
+    """Check the request, and draw. `fit` is the regression on the indicators.
+
+    `tables` gives the confusion matrix and the discriminant.
+    """
+    analysis = fit.analysis
     kind, known = "overview" if kind is None else kind, ["overview", *_OWN, *_OF_THE_FACTORS]
     if kind not in known:
         raise ValueError(
@@ -172,8 +181,8 @@ def plot_classes(
     if kind in _OF_THE_FACTORS:
         if "color" in takes and options.color is None and analysis.problem.q <= _MOST_NAMED:
             options = options._replace(color=_labels(analysis))
-        return kinds.plot(Result(analysis), kind, ax, options)
-    subject = ClassSubject(Result(analysis), options, *tables())
+        return kinds.plot(fit, kind, ax, options)
+    subject = ClassSubject(fit, options, *tables())
     if kind != "overview":
         with canvas.axes(ax) as ax:
             _OWN[kind][0](subject, ax)
@@ -194,5 +203,5 @@ def plot_classes(
 
 
 def _labels(analysis: Analysis) -> pd.Series:
-    labels = pd.Categorical.from_codes(analysis.study.codes, analysis.design.responses)
+    labels = pd.Categorical.from_codes(_codes(analysis), analysis.design.responses)
     return pd.Series(labels, analysis.frame.index, name=analysis.design.left.sources[0].label)

@@ -12,7 +12,7 @@ from contreg.report.tabulation import Figures, Tabulation, aligned
 from contreg.report.wording import count, one_line
 from contreg.results.analysis import Analysis
 from contreg.results.class_validation import ClassValidation
-from contreg.results.classifying import Classifying, Performance, measure
+from contreg.results.classifying import Classifying, Performance
 from contreg.validation.brier import JUDGED
 
 _FACTORS, _CLASSES, _SLOPES, _COLUMNS = 8, 20, 5, 5  # rows or columns that fit on a screen
@@ -20,7 +20,11 @@ _SHARE = "{:.3f}".format
 
 
 def summarise_classes(
-    analysis: Analysis, model: Classifying, cv: ClassValidation, max_terms: int | None
+    analysis: Analysis,
+    model: Classifying,
+    training: Performance,
+    cv: ClassValidation,
+    max_terms: int | None,
 ) -> render.Tabled:
     """Gather all that the summary shows. `model` and `cv` are those of the analysis."""
     choice, q = gathering.choice_of(analysis.tuning, analysis.fit), len(model.classes)
@@ -32,13 +36,11 @@ def summarise_classes(
     priors = "their shares of the rows" if analysis.origin.options.priors is None else "given"
     facts["Classes"] = f"{q}, by a linear discriminant rule; the priors are {priors}"
     facts["Validation"] = f"{choice.validation}, which also calibrate the probabilities"
-    weights, codes = analysis.frame.weights, analysis.study.codes
-    training = measure(model.predict(type="probability").to_numpy(), codes, model.classes, weights)
     tables = {
         "factors": _by_factors(cv.brier.iloc[choice.row].dropna(), choice.ncomp),
         "performance": _performance(training, cv),
         "confusion": _confusion(cv.confusion),
-        "classes": _classes(model.priors, np.bincount(codes, minlength=q), cv.by_class),
+        "classes": _classes(model.priors, analysis.study.class_counts, cv.by_class),
         "coefficients": _slopes(model.discriminant, sample.deviations, max_terms),
     }
     hidden = {
@@ -62,7 +64,7 @@ def _notes(analysis: Analysis, searched: bool) -> list[str]:
         notes.append(f"In cross-validation, the {baseline} alone predict as well as this model.")
     elif searched or analysis.screening is not None:
         notes.append("The CV figures also made the choice. nested_cv() gives some that did not.")
-    if len(analysis.study.splits.rows) > JUDGED:
+    if max(analysis.problem.n, len(analysis.study.splits.rows)) > JUDGED:
         notes.append(
             f"Up to about {JUDGED:,} of the held-out rows chose and calibrated the model. Its "
             "own figures come from all of them."

@@ -72,11 +72,18 @@ class Panel:
     def rows(self) -> np.ndarray:
         return self.splits.rows[self.entries]
 
+    @property
+    def codes(self) -> np.ndarray:
+        return self.study.codes[self.rows]
+
+    @property
+    def own_weights(self) -> np.ndarray:
+        return self.study.problem.rows.weights[self.rows]
+
     @cached_property
     def _class_weights(self) -> tuple[np.ndarray, np.ndarray]:
         """(q,) what each class has among the entries, and what it is to count for."""
-        weights, codes = self.study.problem.rows.weights[self.rows], self.study.codes[self.rows]
-        totals = np.bincount(codes, weights, len(self.priors))
+        totals = np.bincount(self.codes, self.own_weights, len(self.priors))
         tested = self.priors * (totals > 0)
         return np.where(totals > 0, totals, 1.0), tested / tested.sum()
 
@@ -84,8 +91,7 @@ class Panel:
     def weights(self) -> np.ndarray:
         """(m,) adding up to 1."""
         totals, shares = self._class_weights
-        own = self.study.problem.rows.weights[self.rows]
-        return own * (shares / totals)[self.study.codes[self.rows]]
+        return self.own_weights * (shares / totals)[self.codes]
 
     @cached_property
     def repeats(self) -> float:
@@ -100,7 +106,7 @@ class Panel:
 
     def evidence(self, surface: Surface, rows: np.ndarray, ncomps: np.ndarray) -> Evidence:
         """Of the M models at these rows of the grid and these numbers of factors."""
-        study, splits, q = self.study, self.study.splits, len(self.priors)
+        study, splits, q = self.study, self.splits, len(self.priors)
         grid = surface.method.values
         is_textbook = {
             row: keeps_textbook_labels(surface.method.at([grid[row]]), study.problem)
@@ -121,7 +127,7 @@ class Panel:
             reach[:, block.folds], separation[:, block.folds] = rules.reach.T, rules.separation.T
             present[block.folds] = rules.present[:, 0]
             self._fill(values, block.folds, block.values[:, rows, ncomps], rules)
-        folds, codes = splits.owners[self.entries], study.codes[self.rows]
+        folds, codes = splits.owners[self.entries], self.codes
         priors = present * self.priors
         priors /= priors.sum(axis=1, keepdims=True)
         textbook = separation * keeps_labels[:, None]
@@ -131,32 +137,39 @@ class Panel:
         self, values: np.ndarray, folds: np.ndarray, outputs: np.ndarray, rules: Discriminant
     ) -> None:
         """Write the evidence for these folds' entries, from a block's outputs for M models."""
-        study, splits, every_row = self.study, self.study.splits, self.study.problem.rows
+        study, splits = self.study, self.splits
         starts, ends = (np.searchsorted(self.entries, splits.starts[folds + i]) for i in (0, 1))
         firsts = splits.sizes[folds].cumsum() - splits.sizes[folds]
         for i, (fold, start, end) in enumerate(zip(folds, starts, ends, strict=True)):
-            rows = self.rows[start:end]
             if study.job.predicts:
                 places = self.entries[start:end] - splits.starts[fold] + firsts[i]
                 fitted = outputs[places].transpose(1, 2, 0) + self._base[:, start:end]
             else:
-                features = np.hstack([every_row.Z[rows], every_row.Q[rows]])
-                fitted = times(outputs[i], features.T)
+                fitted = times(outputs[i], self._features(slice(start, end)).T)
                 fitted += self._base[:, start:end]
             out = np.matmul(rules.weights[i], fitted, out=values[:, :, start:end])
             out += rules.constants[i, ..., None]
 
+    def _features(self, entries: slice) -> np.ndarray:
+        """Their rows of [Z, Q]."""
+        every_row, rows = self.study.problem.rows, self.rows[entries]
+        return np.hstack([every_row.Z[rows], every_row.Q[rows]])
+
     @cached_property
     def _base(self) -> np.ndarray:
         """(q, m) what the projection took from the indicators."""
-        indicators = np.eye(len(self.priors))[self.study.codes[self.rows]]
+        indicators = np.eye(len(self.priors))[self.codes]
         return (indicators - self.study.problem.rows.Y[self.rows]).T
+
+    @property
+    def _mass(self) -> float:
+        """The weight of all the held-out entries."""
+        return float(self.study.problem.rows.weights[self.splits.rows].sum())
 
     def as_entries(self, losses: np.ndarray) -> np.ndarray:
         """Losses (M, m) as (E, M), with the same mean and error under the rows' own weights."""
-        weights, means = self.study.problem.rows.weights[self.splits.rows], losses @ self.weights
-        stretch = self.weights * weights.sum() / weights[self.entries]
-        entries = np.tile(means, (len(weights), 1))
+        means, stretch = losses @ self.weights, self.weights * self._mass / self.own_weights
+        entries = np.tile(means, (len(self.splits.rows), 1))
         entries[self.entries] += (losses.T - means) * stretch[:, None]
         return entries
 
@@ -186,9 +199,12 @@ class Brier(Loss):
 
     priors: np.ndarray  # (q,)
 
+    def panel(self, study: Study) -> Panel:
+        return Panel.of(study, self.priors)
+
     def means(self, held: HeldOut) -> np.ndarray:
         assert isinstance(held, Surface)
-        grid, panel = len(held.msep), Panel.of(held.study, self.priors)
+        grid, panel = len(held.msep), self.panel(held.study)
         rows, ncomps = np.mgrid[:grid, 1 : held.reach + 1].reshape(2, -1)
         # Without factors, all rows of the grid are one model.
         evidence = panel.evidence(held, np.append(0, rows), np.append(0, ncomps))
@@ -197,7 +213,7 @@ class Brier(Loss):
 
     def entries(self, held: HeldOut, row: int, ncomps: Sequence[int]) -> np.ndarray:
         assert isinstance(held, Surface)
-        panel = Panel.of(held.study, self.priors)
+        panel = self.panel(held.study)
         evidence = panel.evidence(held, np.full(len(ncomps), row), np.array(ncomps))
         return panel.as_entries(evidence.losses(panel.calibrate(evidence)[0]))
 
@@ -209,10 +225,14 @@ class Calibrated:
     tuning: Tuning
 
     @property
-    def priors(self) -> np.ndarray:
+    def _loss(self) -> Brier:
         loss = self.tuning.study.loss
         assert isinstance(loss, Brier)
-        return loss.priors
+        return loss
+
+    @property
+    def priors(self) -> np.ndarray:
+        return self._loss.priors
 
     def _evidence(self, panel: Panel) -> Evidence:
         surface, (row, ncomp) = self.tuning.surface, self.tuning.choice
@@ -223,10 +243,9 @@ class Calibrated:
     @cached_property
     def classifier(self) -> Classifier:
         study, fit = self.tuning.study, self.tuning.fit
-        panel, every_row = Panel.of(study, self.priors), study.problem.rows
-        totals = np.bincount(study.codes, every_row.weights, study.problem.q)
+        panel, every_row = self._loss.panel(study), study.problem.rows
         scatter = (every_row.Y.T * every_row.weights) @ every_row.Y
-        rule = Discriminant.of(totals, scatter - study.problem.cross @ fit.slopes)
+        rule = Discriminant.of(study.class_weights, scatter - study.problem.cross @ fit.slopes)
         return Classifier(
             rule.weights,
             rule.constants,

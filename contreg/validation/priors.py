@@ -30,8 +30,8 @@ def for_classes(
             f"select={request.select!r} aims at a small squared error, and classes are judged by "
             "their held-out probabilities. Leave out select."
         )
-    totals = np.bincount(study.codes, study.problem.rows.weights, len(classes))
-    return replace(study, loss=Brier(priors_of(priors, classes, totals)), classifies=True)
+    loss = Brier(priors_of(priors, classes, study.class_weights))
+    return replace(study, loss=loss, classifies=True)
 
 
 def priors_of(given: Any, classes: Sequence[Any], totals: np.ndarray) -> np.ndarray:
