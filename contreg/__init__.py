@@ -16,7 +16,7 @@ from contreg.results.saved import SavedModel, load
 from contreg.splitting import split
 from contreg.validation.folds import folds
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Calibration",
