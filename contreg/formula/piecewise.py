@@ -117,6 +117,10 @@ class Reading:
         return {*self.bare, *columns_in(*(node for _, node in self._trees))}
 
     @property
+    def term_columns(self) -> set[str]:
+        return replace(self, rules={}).columns
+
+    @property
     def constant_lengths(self) -> set[int]:
         """A frame with so many rows would take one of the formula's constants for a column."""
         parts = (part for _, node in self._trees for part in walk(node))

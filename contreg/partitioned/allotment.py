@@ -82,16 +82,17 @@ def allot(
     seed: int,
     groups: Lookup | None,
     classes: np.ndarray | None,
+    noun: str,
 ) -> Allotment:
     """`labels` has the column of any given folds, and `classes` is from `class_counts`."""
     starts = np.cumsum([0, *census.counts])
     if "cv" in labels:
         known = census.sizes("cv").index.sort_values()
-        _check_given(census, known, "groups" in labels)
+        _check_given(census, known, noun == "groups")
         lookup, numbers = Lookup(labels["cv"], known), np.arange(len(known), dtype=np.int16)
         text = f"{len(known)} given folds"
         return Allotment(None, len(known), text, starts, seed, lookup, numbers)
-    units, noun = (census.n, "rows") if groups is None else (len(groups.known), "groups")
+    units = census.n if groups is None else len(groups.known)
     folds, text = settled(scheme, census.n, units, noun, classes is not None)
     folds = folds or Folds(units, "interleaved")
     _check_count(folds.k)
@@ -100,7 +101,7 @@ def allot(
     elif classes is None:
         raise refused_folds("Stratified folds would need all the rows sorted by their response")
     elif len(classes) < units:  # among so many rows, chance gives each fold its share
-        return allot(Folds(folds.k), census, labels, seed, groups, classes)
+        return allot(Folds(folds.k), census, labels, seed, groups, classes, noun)
     else:
         by_unit = folds.deal_classes(classes, np.random.default_rng(seed)).astype(np.int16)
     return Allotment(folds, folds.k, text, starts, seed, groups, by_unit)

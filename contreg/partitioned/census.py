@@ -24,7 +24,7 @@ class Census:
     excluded: int
     witnesses: pd.DataFrame | None  # a row for each level of each factor; None without any rows
     levels: tuple[int, ...]  # how many each factor has
-    # The rows for each combination of the labels of groups and folds, in order of appearance.
+    # The rows and their weight for each combination of labels, in order of appearance.
     labelled: pd.DataFrame | None
 
     @classmethod
@@ -34,7 +34,7 @@ class Census:
         labelled = None
         if labels and len(table):
             columns = {role: table.raw(table.position[name]) for role, name in labels.items()}
-            labelled = _tally(pd.DataFrame(columns).assign(rows=1))
+            labelled = _tally(pd.DataFrame(columns).assign(rows=1, weight=kept.weights))
         return cls(
             (len(table),),
             kept.eligible - len(table),
@@ -73,8 +73,8 @@ class Census:
             return self.labelled is other.labelled
         return self.labelled.equals(other.labelled)
 
-    def sizes(self, role: str) -> pd.Series:
-        """The number of rows with each label of an option, in order of appearance."""
+    def sizes(self, role: str, of: str = "rows") -> pd.Series:
+        """The rows, or their "weight", with each label of an option, in order of appearance."""
         assert self.labelled is not None
         unlabelled = self.labelled["rows"][self.labelled[role].isna()].sum()
         if unlabelled:
@@ -82,7 +82,7 @@ class Census:
                 f"{role} is missing in {unlabelled:,} of {self.n:,} rows, so their fold is "
                 "unknown. Give them a label, or leave them out with subset=."
             )
-        return self.labelled.groupby(role, sort=False)["rows"].sum()
+        return self.labelled.groupby(role, sort=False)[of].sum()
 
 
 def _rows_at(frame: pd.DataFrame, positions: list[np.ndarray]) -> pd.DataFrame:
@@ -90,12 +90,12 @@ def _rows_at(frame: pd.DataFrame, positions: list[np.ndarray]) -> pd.DataFrame:
 
 
 def _tally(labelled: pd.DataFrame) -> pd.DataFrame:
-    roles = list(labelled.columns.drop("rows"))
+    roles = list(labelled.columns.drop(["rows", "weight"]))
     # A partition's categories are its own, and would keep its labels from meeting the others'.
     for role in roles:
         if isinstance(labelled[role].dtype, pd.CategoricalDtype):
             labelled = labelled.assign(**{role: np.asarray(labelled[role])})
-    tally = labelled.groupby(roles, sort=False, dropna=False, as_index=False)["rows"].sum()
+    tally = labelled.groupby(roles, sort=False, dropna=False, as_index=False).sum()
     if len(tally) > _MOST_GROUPS:
         raise ValueError(
             f"{' and '.join(roles)} has at least {len(tally):,} labels, and on a Dask frame it may "

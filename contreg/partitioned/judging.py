@@ -48,7 +48,7 @@ class ScatteredStudy(Study):
         spaced = gathered.positions % looked_at(digested.census.n).step == 0
         projection = projection_of(digested.design)
         problem, folds = from_digests(digested.digests, gathered.X, projection, scaling, spaced)
-        groups = None if digested.passes.scan.groups is None else folds
+        groups = None if options.groups is None else folds
         seed = int(options.seed)
         return cls(Trainer(problem), folds, groups, seed, options.progress, digested=digested)
 
@@ -60,13 +60,25 @@ class ScatteredStudy(Study):
     def repeats(self) -> None:
         return None
 
+    @property
+    def keeps_repeats_together(self) -> bool:
+        return self.digested.source.groups_are_repeats
+
+    @property
+    def copies(self) -> int:
+        return self.problem.n - self.unit_count if self.keeps_repeats_together else 0
+
+    @property
+    def units(self) -> np.ndarray | None:
+        return None if self.passes.scan.groups is None else np.asarray(self.scheme)
+
     @cached_property
     def _unit_sizes(self) -> np.ndarray:
         return self.digested.census.sizes("groups").to_numpy()
 
     @cached_property
     def unit_count(self) -> int:
-        return self.problem.n if self.groups is None else len(self._unit_sizes)
+        return self.problem.n if self.units is None else len(self._unit_sizes)
 
     @property
     def tested_units(self) -> int:

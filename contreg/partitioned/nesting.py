@@ -55,7 +55,7 @@ def searches(
         part = replace(source, intake=replace(source.intake, without=(allotment, fold)))
         census, scheme = part.exactly().census(), part.scheme(study.digested.design)
         if isinstance(scheme, Folds):
-            units = census.n if study.groups is None else len(census.sizes("groups"))
+            units = census.n if study.units is None else len(census.sizes("groups"))
             part = replace(part, cv=replace(scheme, k=min(scheme.k, units)))
         if "cv" in part.intake.labels and len(census.sizes("cv")) < 2:
             raise ValueError(

@@ -80,7 +80,10 @@ class ScatteredMisses:
     def of(cls, tuning: Tuning, spectrum: Spectrum, delta: float, in_part: bool) -> ScatteredMisses:
         study, problem = study_of(tuning), tuning.problem
         view = RowView(problem.units, spectrum, chosen_equations(tuning))
-        of_piece = partial(_misses, view, delta, in_part, typical_variance(problem))
+        together = None
+        if study.keeps_repeats_together:
+            together = study.digested.census.sizes("groups", "weight").to_numpy()
+        of_piece = partial(_misses, view, delta, in_part, typical_variance(problem), together)
         return cls(study.passes, of_piece, problem.n, study.unit_count)
 
     def total(self, function: Callable[[Misses], np.ndarray]) -> np.ndarray:
@@ -90,11 +93,21 @@ class ScatteredMisses:
         return float(self.passes.squared_sums(partial(_column, function, self.of_piece), 1)[0])
 
 
-def _misses(view: RowView, delta: float, in_part: bool, typical: float, piece: Piece) -> Misses:
+def _misses(
+    view: RowView,
+    delta: float,
+    in_part: bool,
+    typical: float,
+    together: np.ndarray | None,
+    piece: Piece,
+) -> Misses:
+    """If a row is left out with its copies, `together` has the weight of each such set."""
     (Z, Q), spectrum = view.predictors(piece), view.spectrum
     lengths = np.vecdot(Z, Z) if in_part else None
     left = spectrum.coordinates(Z)
     leverages = ridge_leverages(np.vecdot(Q, Q), left, spectrum.lam, delta, lengths)
+    if together is not None:
+        leverages *= together[piece.groups] / piece.weights
     squares = view.errors(piece) ** 2
     return Misses(squares, leverages, piece.weights * typical, piece.positions, piece.groups)
 

@@ -138,7 +138,8 @@ def _scan(source: DaskSource, survey: Survey, census: Census, design: Design) ->
     labels, seed = source.intake.labels, int(source.options.seed)
     groups = Lookup(labels["groups"], census.sizes("groups").index) if "groups" in labels else None
     classes = None if design.classes is None else class_counts(survey, census, design, groups)
-    allotment = allot(source.scheme(design), census, labels, seed, groups, classes)
+    noun = "rows" if groups is None else "distinct rows" if source.groups_are_repeats else "groups"
+    allotment = allot(source.scheme(design), census, labels, seed, groups, classes, noun)
     counts = None if classes is None else classes.sum(axis=0)
     return Scan(source.intake, design, allotment, groups, counts)
 

@@ -53,6 +53,7 @@ class DaskSource:
     intake: Intake
     cv: Any  # a word, a number or `folds`; of no account if the intake has labels for it
     head: pd.DataFrame
+    groups_are_repeats: bool = False  # whether the rows of a group are only copies of one
 
     @classmethod
     def of(cls, formula: str, data: Any, options: Options) -> DaskSource:
@@ -79,6 +80,15 @@ class DaskSource:
     @cached_property
     def parts(self) -> list[Any]:
         return graphs.partitions(self.frame)
+
+    def with_repeats_together(self) -> DaskSource:
+        """The same, with a group for each distinct row."""
+        column, used = column_for("groups"), self.intake.reading.term_columns
+        frame = self.frame.assign(
+            **{column: graphs.by_partition(partial(_hashes, used), self.frame)}
+        )
+        intake = replace(self.intake, labels={"groups": column})
+        return replace(self, frame=frame, intake=intake, groups_are_repeats=True)
 
     def scheme(self, design: Design) -> Dealt:
         return _scheme(self.cv, design.classes is not None)
@@ -113,6 +123,10 @@ class DaskSource:
 def column_for(role: str) -> str:
     """The name under which an option's series joins the frame."""
     return f"<{role}>"
+
+
+def _hashes(names: set[str], part: pd.DataFrame) -> pd.Series:
+    return pd.util.hash_pandas_object(graphs.narrowed(part, names), index=False)
 
 
 def dask_cv(cv: Any) -> Any:

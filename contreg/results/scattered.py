@@ -19,7 +19,6 @@ from contreg.inference.alarm import Alarm
 from contreg.inference.band import Band, make_band
 from contreg.inference.check import Check
 from contreg.inference.heldout import optimism
-from contreg.inference.nested import ignores_order
 from contreg.options import Options
 from contreg.partitioned import graphs
 from contreg.partitioned.class_judging import ClassStudy
@@ -34,13 +33,14 @@ from contreg.results.predictor import Targets
 from contreg.results.stored import Stored
 from contreg.studies import scaling_for
 from contreg.validation.brier import Brier
+from contreg.validation.dealing import AT_ONCE
 from contreg.validation.priors import for_classes
 from contreg.validation.repeats import find_repeats
 from contreg.validation.request import Request
 from contreg.validation.study import Study
 
 _REPEATS = (
-    "Some rows are exact repeats of others. On a Dask frame the folds may split them, which "
+    "Some rows are exact repeats of others. Among so many rows the folds may split them, which "
     "flatters the error: drop the copies, or name each row's sample with groups=."
 )
 
@@ -104,25 +104,26 @@ def scattered_study(
     formula: str, data: Any, options: Options, request: Request, scaled_as: Request
 ) -> tuple[ModelFrame, Study, tuple[str, ...]]:
     """The frame, the study and the notes, as `studies` makes them of rows in memory."""
-    found = digested(DaskSource.of(formula, data, options))
-    classes, scaling = (
-        found.design.left.classes,
-        scaling_for(found.design, found.census.n, options, scaled_as),
-    )
+    source = DaskSource.of(formula, data, options)
+    found = digested(source)
+    splits_repeats = _splits_repeats(found)
+    if splits_repeats and found.census.n <= AT_ONCE:
+        found, splits_repeats = digested(source.with_repeats_together()), False
+    scaling = scaling_for(found.design, found.census.n, options, scaled_as)
+    classes = found.design.left.classes
     kind = ScatteredStudy if classes is None else ClassStudy
     study = for_classes(kind.of(found, scaling), classes, options.priors, request)
     if isinstance(study, ClassStudy) and isinstance(study.loss, Brier):
         study = study.with_priors(study.loss.priors)
-    notes = (*found.notes, _REPEATS) if _splits_repeats(found, request) else found.notes
+    notes = (*found.notes, _REPEATS) if splits_repeats and request.cross_validates else found.notes
     frame = cast(ModelFrame, ScatteredFrame(found))
     return frame, study.for_a_search() if request.cross_validates else study, notes
 
 
-def _splits_repeats(found: Digested, request: Request) -> bool:
-    """As far as the gathered rows show."""
+def _splits_repeats(found: Digested) -> bool:
+    """Whether automatic folds do, as far as the gathered rows show."""
     source, rows = found.source, found.gathered
-    is_dealt = not source.intake.labels and ignores_order(source.scheme(found.design))
-    if not (is_dealt and request.cross_validates):
+    if source.intake.labels or source.scheme(found.design) != "auto":
         return False
     return find_repeats(prepare(rows.X.copy(), rows.Y)) is not None
 

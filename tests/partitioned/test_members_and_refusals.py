@@ -231,7 +231,8 @@ def test_rows_that_change_between_passes_are_noticed():
         computed(fit.resid)
 
 
-def test_repeated_rows_get_a_warning_and_their_folds_give_the_same_fit_in_memory():
+def test_repeats_among_very_many_rows_get_a_warning(monkeypatch):
+    monkeypatch.setattr("contreg.results.scattered.AT_ONCE", 100)
     with pytest.warns(UserWarning, match="exact repeats"):
         fit = pls(FORMULA, of_parts([PLANT, PLANT]))
     again = pls(FORMULA, pd.concat([PLANT, PLANT]), cv=fit.cv.folds.compute().to_numpy())

@@ -104,6 +104,15 @@ def test_gaps_change_the_folds_and_the_levels_as_they_do_in_memory():
         assert_same(found.resid, expected.resid)
 
 
+@pytest.mark.parametrize("copies", [20, 200])
+def test_exact_repeats_stay_in_one_fold(copies):
+    data = pd.concat([PLANT[:300], PLANT[:copies].assign(w=1.0)], ignore_index=True)
+    found, expected = both(pls, NUMBERS, data, weights="w", ncomp=[1, 2])
+    assert found.cv.description == "10 random folds of 300 distinct rows"
+    assert_same(found.summary(), expected.summary())
+    assert_same(*(fit.predict(data, interval="prediction") for fit in (found, expected)))
+
+
 def test_types_and_a_repeated_index():
     data = PLANT.assign(
         a=PLANT.a.astype("Float64").mask(PLANT.index % 50 == 0),
