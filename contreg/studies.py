@@ -17,6 +17,7 @@ from contreg.core.projection import Projection
 from contreg.core.scaling import Scaling, find_channels
 from contreg.core.training import Learner, Lesson, Trainer
 from contreg.formula import Design, ModelFrame
+from contreg.formula.shapes import shaped_columns
 from contreg.inference.nested import ignores_order
 from contreg.options import Options
 from contreg.schemes import scheme_for
@@ -124,7 +125,8 @@ def _lesson(frame: ModelFrame, dropped: Collection[str], rows: np.ndarray, Y: np
 
 
 def _lesson_of(X: np.ndarray, design: Design) -> Lesson:
-    return Lesson(X, projection_of(design), partial(_read, design), design.predictors.tolist())
+    read, names = partial(_read, design), design.predictors.tolist()
+    return Lesson(X, projection_of(design), read, names, shaped=shaped_columns(design))
 
 
 def _weighted_as(other: Learner, learn: Learner, rows: np.ndarray, Y: np.ndarray) -> Lesson:
@@ -150,15 +152,20 @@ def _named_channels(design: Design) -> np.ndarray | None:
 
 def notes_on(frame: ModelFrame, study: Study, request: Request) -> tuple[str, ...]:
     """What is ambiguous about the data, and how to settle it."""
+    notes, problem = list(frame.notes), study.problem
     count = _replicate_scans(frame.design, study) if request.cross_validates else 0
-    if not count:
-        return frame.notes
-    return (
-        *frame.notes,
-        f"{count:,} of {study.problem.n:,} rows have the response of another row and nearly its "
-        "spectrum. If they are replicate scans, the folds split them and the error is too small: "
-        "name each row's sample with groups=.",
-    )
+    if count:
+        notes.append(
+            f"{count:,} of {problem.n:,} rows have the response of another row and nearly its "
+            "spectrum. If they are replicate scans, the folds split them and the error is too "
+            "small: name each row's sample with groups=."
+        )
+    if 5 * problem.rows.rejected > problem.n:
+        notes.append(
+            f"robust=True rejected {problem.rows.rejected:,} of {problem.n:,} rows. So many may be "
+            "a group of their own, or a pattern that the formula lacks: see row_weights."
+        )
+    return tuple(notes)
 
 
 def _replicate_scans(design: Design, study: Study) -> int:

@@ -302,3 +302,46 @@ def test_the_estimator_is_the_same_fit():
     fit = cr("y ~ .", data, robust=True)
     np.testing.assert_allclose(model.coef_, fit.params[1:])
     np.testing.assert_allclose(model.row_weights_, fit.row_weights)
+
+
+def curved(seed, n):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame({"x": rng.uniform(0, 10, n), "a": rng.normal(size=n)})
+    data["f"] = rng.choice(list("pqrs"), n)
+    data["a_in_s"] = data["a"] * (data["f"] == "s")
+    noise = 0.2 * rng.normal(size=n)
+    return data.assign(wave=np.sin(data["x"]) + noise, y=data["a"] + data["a_in_s"] + noise)
+
+
+@pytest.mark.parametrize(
+    ("formula", "n"),
+    [
+        ("y ~ a * f + x", 100),
+        ("y ~ a + a_in_s + x", 100),
+        ("wave ~ bs(x, df=10)", 100),
+        ("wave ~ bs(x, df=6) + a", 500),
+        ("wave ~ poly(x, 5)", 300),
+        ("wave ~ bs(x, df=12)", 30),
+    ],
+)
+def test_no_level_and_no_end_of_a_curve_is_cut_off(formula, n):
+    for seed in range(8):
+        data = curved(seed, n)
+        assert len(rejected(ridge(formula, data, 0.1, robust=True))) <= 1
+        middle = (data["x"] - 5).abs().idxmin()
+        data.loc[middle, ["y", "wave"]] += 8
+        assert middle in rejected(ridge(formula, data, 0.1, robust=True))
+
+
+def test_rejecting_many_rows_is_worth_a_warning():
+    data = table()
+    data.loc[:17, "y"] += 10
+    with pytest.warns(UserWarning, match="rejected 18 of 80 rows"):
+        ols("y ~ .", data, robust=True)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_fifth_of_the_responses_cannot_hide_each_other(seed):
+    data = GASOLINE.sample(frac=1, random_state=seed, ignore_index=True)
+    data.loc[:11, "octane"] += 4
+    assert rejected(pls("octane ~ .", data, 3, robust=True)) == list(range(12))

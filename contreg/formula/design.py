@@ -270,7 +270,7 @@ class Design:
         """Whether a predictor comes from a learned step, which is shown the response."""
         return any(isinstance(function, Step) for function in self._functions)
 
-    def response(self, new: Any) -> np.ndarray:
+    def response(self, new: Any, may_lack_some: bool = False) -> np.ndarray:
         """Return the (m, q) responses of new rows, each NaN where it is missing."""
         table = self._read(new, self.left.columns)
         parts = [
@@ -278,7 +278,14 @@ class Design:
             for source in self.left.sources
             for name in (source.node.names if isinstance(source.node, Columns) else [""])
         ]
-        return np.hstack([Layout((part,)).replay(table) for part in parts])
+        return np.hstack(
+            [
+                np.full((len(table), part.width), np.nan)
+                if may_lack_some and None in map(table.find, columns_in(part.node))
+                else Layout((part,)).replay(table)
+                for part in parts
+            ]
+        )
 
     def weights_of(self, new: Any) -> np.ndarray | None:
         """Return the (m,) weights of new rows, if the fit's were columns that these have too."""

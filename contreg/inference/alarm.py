@@ -16,6 +16,7 @@ PROBES = 2
 _MARGIN = 10  # times as far out as any training row
 _LIGHT_TAIL = 3  # the largest of some normal deviations is about this many times their mean
 _RARE = 20  # rows
+_SPARSE = 100  # times its range, for a column that one row has raised
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,15 @@ def make_alarm(
     least, most = sample.min(axis=0), sample.max(axis=0)
     ranges = most - least
     ranges[shared] = ranges[shared].max(initial=0)
-    # A column that seldom leaves its floor has not shown its range.
+    # A column that seldom leaves its floor has not shown its range, and gets a far wider one.
     raised = np.count_nonzero(sample > least + 1e-9 * ranges, axis=0)
-    is_watched = (ranges > 1e-12 * np.abs(mean)) & (raised >= min(2 * len(sample) / 3, _RARE))
+    varies = ranges > 1e-12 * np.abs(mean)
+    is_dense = varies & (raised >= min(2 * len(sample) / 3, _RARE))
+    widening = np.where(is_dense, 1.0, 1 + _SPARSE / np.maximum(raised, 1))
     rng, p = np.random.default_rng(0), len(mean)
     probes = rng.uniform(0.5, 1.5, (p, PROBES))
     probes[:, 1:] *= np.where(rng.random((p, PROBES - 1)) < 0.5, -1.0, 1.0)
-    probes /= np.where(is_watched, ranges, np.inf)[:, None]
+    probes /= np.where(varies, ranges * widening, np.inf)[:, None]
 
     readings = np.concatenate([probes.T @ piece.T for piece in pieces], axis=1)
     centre, n = readings.mean(axis=1), readings.shape[1]
@@ -59,9 +62,9 @@ def make_alarm(
     sizes = np.abs(readings, out=readings)
     furthest, usual = sizes.max(axis=1), sizes.mean(axis=1)
     # New rows go much further than any so far if those were few and skewed, or their tail is heavy.
-    skew = _skew(sample.mean(axis=0) - least, most - least, is_watched & (most > least))
+    skew = _skew(sample.mean(axis=0) - least, most - least, is_dense & (most > least))
     tail = np.max(furthest / np.where(usual > 0, usual, np.inf)) / _LIGHT_TAIL
-    skew += 5 * np.mean(~is_watched & (ranges > 0))  # sparse columns seldom come alone
+    skew += 5 * np.mean(~is_dense & (ranges > 0))  # sparse columns seldom come alone
     margin = _MARGIN * (1 + (20 / n) ** 2 + 40 * skew / n) * np.clip(tail, 1, 10)
     rounding = 1e-6 * (np.abs(mean) + ranges) @ np.abs(probes)
     return Alarm(probes, centre + mean @ probes, np.maximum(margin * furthest, rounding))

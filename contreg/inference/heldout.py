@@ -11,6 +11,7 @@ import numpy as np
 from contreg.validation.tuning import Tuning
 
 _DRAWS = 400
+_MOST_LUCK = 4.0  # more than this shows only that some rival failed badly in one fold
 _UNITS = 200  # more folds than this are pooled, which bounds the memory
 
 
@@ -36,4 +37,6 @@ def winners_luck(press: np.ndarray, seed: int) -> float:
     draws = np.random.default_rng(seed).multinomial(count, np.ones(count) / count, _DRAWS)
     winners, missed = np.argmin(draws @ press, axis=1), draws == 0
     apparent = np.sum(missed @ press[:, np.argmin(press.sum(axis=0))])
-    return max(1.0, float(np.sum(missed * press.T[winners]) / apparent)) if apparent else 1.0
+    if not apparent:
+        return 1.0
+    return float(np.clip(np.sum(missed * press.T[winners]) / apparent, 1.0, _MOST_LUCK))

@@ -84,18 +84,22 @@ def outliers(trial: Trial, ax: Axes) -> None:
     check = trial.predictor.check
     x_limit, y_limit = table["score_limit"].min(), table["orthogonal_limit"].min()
     # Where the axes span the predictors, no row is away from them.
-    shows_errors = check.is_complete and rows.held_out is not None
-    shows_errors &= not np.any(rows.distances[:, 1] > y_limit)
+    is_flat = check.is_complete and not np.any(rows.distances[:, 1] > y_limit)
+    shows_errors = is_flat and rows.held_out is not None
     label = "Orthogonal distance (from the principal axes)"
     if shows_errors:
         y_limit = check.error_limits(1 - np.sqrt(_LEVEL), np.ones(1))[0, trial.column]
         y_limit /= check.sigma[trial.column]
         label = f"Absolute held-out residual of {canvas.plain(trial.response)} (SD)"
+    elif is_flat:
+        y_limit, label = np.inf, "Row, counted from 1"
 
     def places(rows: verdicts.Examined) -> tuple[np.ndarray, np.ndarray]:
         x, y = rows.distances.T
         if shows_errors and rows.held_out is not None:
             y = np.abs(rows.held_out / check.sigma)[:, trial.column] * np.sqrt(rows.weights)
+        elif is_flat:
+            y = np.arange(1.0, len(x) + 1)
         return x, y
 
     x, y = places(rows)
@@ -109,7 +113,8 @@ def outliers(trial: Trial, ax: Axes) -> None:
         ax.scatter(x[misfits][: points.MOST], y[misfits][: points.MOST], **_RING)
         canvas.remark(ax, f"ringed: {verdicts.MISFIT}")
     ax.axvline(x_limit, linestyle="--", **canvas.GUIDE)
-    ax.axhline(y_limit, linestyle="--", **canvas.GUIDE)
+    if np.isfinite(y_limit):
+        ax.axhline(y_limit, linestyle="--", **canvas.GUIDE)
     ax.set(xlabel="Score distance (along the principal axes)", ylabel=label)
     canvas.remark(ax, f"dashed: limits, which {_LEVEL:.0%} of ordinary rows pass")
     for values, limit, axis in [(x, x_limit, "x"), (y, y_limit, "y")]:

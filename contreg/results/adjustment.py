@@ -6,18 +6,68 @@ samples and have their few degrees of freedom. The check keeps its axes, and mov
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from contreg.inference.alarm import Alarm
 from contreg.inference.band import Band
 from contreg.inference.check import Check, log_distances
-from contreg.results.prediction import targets_of, values_at, warn_of, weights_of
+from contreg.results.prediction import targets_of, weights_of
 from contreg.results.predictor import Predictor
 from contreg.results.stored import Stored
 from contreg.results.verdicts import predictors_of
+from contreg.studies import warn
+
+_ADJUSTED = ", adjusted"
+_RARE, _FAR = (
+    0.001,
+    5,
+)  # a sample is left out only if it is this unlikely, and so many times too far
+
+
+@dataclass(frozen=True, eq=False)
+class _Samples:
+    X: np.ndarray  # (m, p) as the check takes them
+    centred: np.ndarray  # as the equation does
+    predicted: np.ndarray  # (m, q) by the slopes, without any offsets
+    observed: np.ndarray  # (m, q) less those
+    weights: np.ndarray  # (m,)
+    index: pd.Index
+
+    def where(self, mask: np.ndarray) -> _Samples:
+        return _Samples(*(values[mask] for values in vars(self).values()))
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        return self.weights @ values / self.weights.sum()
+
+
+@dataclass(frozen=True, eq=False)
+class _Line:
+    """The regression of each response on its predictions, perhaps with the slope held at 1."""
+
+    gain: np.ndarray  # (q,)
+    squares: np.ndarray  # (q,) of the predictions
+    residuals: np.ndarray  # (m, q)
+    leverages: np.ndarray  # (m, q), or (m, 1) without a slope
+    dof: int
+
+    @classmethod
+    def of(cls, samples: _Samples, slope: bool, sigma: np.ndarray) -> _Line:
+        x, y = (values - samples.mean(values) for values in (samples.predicted, samples.observed))
+        weights, squares = samples.weights[:, None], samples.weights @ x**2
+        if not slope:
+            return cls(np.ones(len(squares)), squares, y - x, weights / weights.sum(), len(x) - 1)
+        if np.any(np.ptp(x, axis=0) <= 1e-9 * sigma):
+            raise ValueError(
+                "The reference samples all have the same prediction, so they show no slope. "
+                "Choose samples that span the range, or leave out slope=True."
+            )
+        gain = samples.weights @ (x * y) / squares
+        leverages = weights * (1 / weights.sum() + x**2 / squares)
+        return cls(gain, squares, y - gain * x, leverages, len(x) - 2)
 
 
 def adjusted(predictor: Predictor, new: Any, slope: bool) -> Stored:
@@ -25,34 +75,31 @@ def adjusted(predictor: Predictor, new: Any, slope: bool) -> Stored:
         raise ValueError(f"slope={slope!r} is not True or False.")
     check, alarm, design = predictor.check, predictor.alarm, predictor.design
     assert alarm is not None
-    observed, targets = design.response(new), targets_of(predictor, new)
-    complete = ~np.isnan(observed + values_at(predictor, targets)).any(axis=1)
-    count, terms = int(complete.sum()), 2 if slope else 1
-    if count <= terms:
-        raise ValueError(
-            f"Correcting the {'bias and slope' if slope else 'bias'} takes at least {terms + 1} "
-            f"complete reference samples, so that one is left to show the error; new has {count}. "
-            "Measure more: 5 to 10 serve for the bias, and twice that for the slope."
-        )
-    weights, X = weights_of(predictor, targets, None)[complete], predictors_of(predictor, targets)
-    X, observed, centred = X[complete], observed[complete], targets.centred[complete]
-
-    equation, shares = predictor.equation, weights / weights.sum()
-    shift, y_mean = shares @ centred, shares @ observed
-    predicted, observed = (centred - shift) @ equation.slopes, observed - y_mean
-    gain, basis = np.ones(len(y_mean)), np.empty((0, len(shift)))
-    if slope:
-        squares = weights @ predicted**2
-        if np.any(np.ptp(predicted, axis=0) <= 1e-9 * check.sigma):
-            raise ValueError(
-                "The reference samples all have the same prediction, so they show no slope. "
-                "Choose samples that span the range, or leave out slope=True."
-            )
-        gain = weights @ (predicted * observed) / squares
-        basis = (equation.slopes / np.sqrt(squares)).T
+    equation, targets = predictor.equation, targets_of(predictor, new)
+    # An offset is known, so it is no part of what a slope corrects.
+    is_offset = np.isin(np.arange(len(equation.slopes)), design.offsets)[:, None]
+    known, slopes = equation.slopes * is_offset, equation.slopes * ~is_offset
+    samples = _Samples(
+        predictors_of(predictor, targets),
+        targets.centred,
+        targets.centred @ slopes,
+        design.response(new) - targets.centred @ known,
+        weights_of(predictor, targets, None),
+        targets.index,
+    )
+    samples = _sound(samples, check, slope)
+    line, count, X = _Line.of(samples, slope, check.sigma), len(samples.weights), samples.X
     # A few samples may agree by luck, and a correction does not make the model more precise.
-    dof = count - terms
-    sigma = np.maximum(np.sqrt(weights @ (observed - gain * predicted) ** 2 / dof), check.sigma)
+    sigma = np.maximum(np.sqrt(samples.weights @ line.residuals**2 / line.dof), check.sigma)
+    if slope and np.any(line.gain < 2 * sigma / np.sqrt(line.squares)):
+        j = int(np.argmin(line.gain * np.sqrt(line.squares) / sigma))
+        raise ValueError(
+            f"The {count} reference samples give {design.responses[j]!r} a slope of "
+            f"{line.gain[j]:.2g}, which is not clearly above 0. Choose more, that span the range, "
+            "or leave out slope=True."
+        )
+    shift = samples.mean(samples.centred)
+    basis = (slopes / np.sqrt(line.squares)).T if slope else np.empty((0, len(shift)))
     band = Band(
         basis=basis,
         parts=np.zeros_like(basis),
@@ -60,30 +107,78 @@ def adjusted(predictor: Predictor, new: Any, slope: bool) -> Stored:
         axes=np.empty((0, len(shift))),
         along=np.empty(0),
         across=0.0,
-        centre=float(1 / weights.sum()),
+        centre=float(1 / samples.weights.sum()),
         sigma=sigma,
-        dof=float(dof),
+        dof=float(line.dof),
         typical=1 / predictor.typical_weight,
         bias=0.0,
         doubt=1.0,  # so few errors cannot tell bias from noise
     )
     equation = replace(
-        equation, x_mean=equation.x_mean + shift, y_mean=y_mean, slopes=equation.slopes * gain
+        equation,
+        title=equation.title.removesuffix(_ADJUSTED) + _ADJUSTED,
+        x_mean=equation.x_mean + shift,
+        y_mean=samples.mean(samples.observed) + shift @ known,
+        slopes=known + slopes * line.gain,
     )
-    check = replace(_moved(check, X), sigma=sigma * np.sqrt(1 + terms / count), dof=float(dof))
-    alarm = _moved_alarm(alarm, X)
-    gross = alarm.rings(X @ alarm.probes, np.zeros(X.shape[1]))
-    warn_of(gross, targets.index[complete])
-    return Stored(design, equation, band, None, check, alarm)
+    of_new_rows = sigma * np.sqrt(2 - line.dof / count)
+    check = replace(_moved(check, X), sigma=of_new_rows, dof=float(line.dof))
+    return Stored(design, equation, band, None, check, _moved_alarm(alarm, X))
+
+
+def _sound(samples: _Samples, check: Check, slope: bool) -> _Samples:
+    """The complete samples, less any that the others contradict. Among so few, one spoils all."""
+    samples = samples.where(~np.isnan(samples.observed + samples.predicted).any(axis=1))
+    count, fewest = len(samples.weights), 3 if slope else 2
+    if count < fewest:
+        raise ValueError(
+            f"Correcting the {'bias and slope' if slope else 'bias'} takes at least {fewest} "
+            f"complete reference samples, so that one is left to show the error; new has {count}. "
+            "Measure more: 5 to 10 serve for the bias, and twice that for the slope."
+        )
+    left_out = []
+    while len(samples.weights) > fewest:
+        oddness, reason = _odd_predictors(samples.X, check), "predictors"
+        if oddness.max() <= 1:
+            oddness = _odd_errors(_Line.of(samples, slope, check.sigma), samples, check.sigma)
+            reason = "reference value"
+        if oddness.max() <= 1:
+            break
+        left_out.append(f"{samples.index[oddness.argmax()]!s:.40} for its {reason}")
+        samples = samples.where(np.arange(len(oddness)) != oddness.argmax())
+    if left_out:
+        listed = ", ".join(left_out[:5]) + (", ..." if len(left_out) > 5 else "")
+        warn([f"Left out of the adjustment, as far unlike the other samples: row {listed}."])
+    return samples
+
+
+def _odd_predictors(X: np.ndarray, check: Check) -> np.ndarray:
+    """(m,) above 1 for a sample far from the others, both by their spread and by the model's."""
+    distances = _centred_at(check, np.median(X, axis=0)).distances(X)
+    limits = check.distance_limits(np.array([_RARE]))
+    return np.max(distances / np.maximum(limits, _FAR * np.median(distances, axis=0)), axis=1)
+
+
+def _odd_errors(line: _Line, samples: _Samples, sigma: np.ndarray) -> np.ndarray:
+    """(m,) the same for the residuals, each studentised by the others."""
+    from scipy.special import stdtrit
+
+    squares = samples.weights[:, None] * line.residuals**2
+    own = squares / np.maximum(1 - line.leverages, 1e-12)
+    variances = np.maximum((squares.sum(axis=0) - own) / (line.dof - 1), sigma**2)
+    return np.sqrt(np.max(own / variances, axis=1)) / max(-stdtrit(line.dof - 1, _RARE), _FAR)
+
+
+def _centred_at(check: Check, centre: np.ndarray) -> Check:
+    is_free = check.low == check.high
+    return replace(
+        check, low=np.where(is_free, centre, check.low), high=np.where(is_free, centre, check.high)
+    )
 
 
 def _moved(check: Check, X: np.ndarray) -> Check:
     """With limits that the reference samples pass when each is left out of their mean."""
-    count, mean = len(X), X.mean(axis=0)
-    is_free = check.low == check.high
-    moved = replace(
-        check, low=np.where(is_free, mean, check.low), high=np.where(is_free, mean, check.high)
-    )
+    count, moved = len(X), _centred_at(check, X.mean(axis=0))
     seen = np.median(log_distances(moved.distances(X) * count / (count - 1)), axis=0)
     # The mean of a few samples is itself some way off, and so is their median distance.
     middles = np.maximum(seen, check.middles + np.log1p(1 / count) / 2)

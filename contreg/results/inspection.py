@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from contreg.core.problem import Problem
 from contreg.formula import Design
-from contreg.formula.model_terms import Ingredient
+from contreg.formula.shapes import kernel_columns, shaped_columns
 from contreg.inference.alarm import Alarm, make_alarm
 from contreg.inference.check import Check, error_size, make_check, rows_to_learn_from
 from contreg.inference.subspace import ColumnKinds, mostly_constant
@@ -64,7 +63,7 @@ def alarm_of(problem: Problem, design: Design) -> Alarm:
         _centred(problem, slice(None) if len(rows) == len(weights) else rows),
         (_centred(problem, slab) for slab in slabs),
         problem.units.x_mean,
-        _columns_with(design, _is_a_kernel),
+        kernel_columns(design),
     )
 
 
@@ -80,21 +79,5 @@ def _centred(problem: Problem, rows: slice | np.ndarray) -> np.ndarray:
 
 
 def _kinds(design: Design, X: np.ndarray) -> ColumnKinds:
-    bounded = mostly_constant(X) | _columns_with(design, lambda part: part.is_categorical)
-    shared = _columns_with(design, _is_a_kernel)
-    return ColumnKinds(bounded & ~shared, shared)
-
-
-def _is_a_kernel(part: Ingredient) -> bool:
-    return part.label.startswith("kernel(")
-
-
-def _columns_with(design: Design, test: Callable[[Ingredient], bool]) -> np.ndarray:
-    """The mask (p,) of the columns whose term has such an ingredient."""
-    mask = np.zeros(len(design.predictors), bool)
-    # A spectrum is one source, and thousands of terms.
-    if not any(test(source.ingredient(0)) for source in design.right.sources if source.width):
-        return mask
-    for term in design.terms:
-        mask[term.columns] = any(map(test, term.ingredients))
-    return mask
+    shared = kernel_columns(design)
+    return ColumnKinds((mostly_constant(X) | shaped_columns(design)) & ~shared, shared)

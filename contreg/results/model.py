@@ -144,7 +144,7 @@ class Model(ReadOnly):
     @lazy.row_by_row
     def transform(self, new: Any) -> pd.DataFrame:
         """The factor scores of each row of `new`."""
-        if self._predictor.equation.title == AVERAGE:
+        if self._predictor.equation.title.startswith(AVERAGE):
             raise ValueError("An average of fits has no factors to score. Fit pls() for those.")
         rows = prediction.targets_of(self._predictor, new)
         return by_factor(rows.centred @ self._predictor.equation.directions.T, rows.index)
@@ -214,7 +214,8 @@ class Model(ReadOnly):
         settings = [
             f"{name}={value:.4g}"
             for name in ("gamma", "delta", "ncomp")
-            if not np.isnan(value := getattr(equation, name)) and equation.title != AVERAGE
+            if not np.isnan(value := getattr(equation, name))
+            and not equation.title.startswith(AVERAGE)
         ]
         formula = self.formula if len(self.formula) <= 60 else self.formula[:57] + "..."
         parts = filter(None, [f"{equation.title}: {formula}", ", ".join(settings)])

@@ -47,9 +47,9 @@ def examine(predictor: Predictor, new: Any) -> Examined:
         return Examined(targets, weights, distances, None, None)
     if new is None:
         return Examined(targets, weights, distances, own.observed - predicted, own.errors)
-    if None in map(read(new).find, design.left.columns):
+    if set(map(read(new).find, design.left.columns)) == {None}:
         return Examined(targets, weights, distances, None, None)
-    residuals = design.response(new) - predicted
+    residuals = design.response(new, may_lack_some=True) - predicted
     return Examined(targets, weights, distances, residuals, residuals)
 
 

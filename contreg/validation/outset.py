@@ -3,48 +3,64 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from contreg.core.projection import Basis, Projection
+from contreg.core.projection import Basis
 from contreg.core.scaling import find_channels
+from contreg.core.training import Lesson
 
 LEADING = 8  # axes that describe the predictors, or one for every five rows
 _SAMPLE = 2000  # rows that are enough for a median and a spread
 _UPPER_QUARTILE = 1.15  # of the size of a standard normal variable
 
 
-def robust_terms(
-    X: np.ndarray, weights: np.ndarray, projection: Projection
-) -> tuple[np.ndarray, np.ndarray]:
-    """A basis (n, f) of the terms to fit by least squares, and the other predictors (n, k).
+@dataclass(frozen=True, eq=False)
+class RobustTerms:
+    """The predictors as the pilot fit takes them."""
 
-    Dummies go with the first if they are few. A rare level is then no outlier for being rare, nor
-    for an effect that shrinkage would deny it. A table's other columns are freed of their units.
+    F: np.ndarray  # (n, f) a basis of those that it fits by least squares
+    Z: np.ndarray  # (n, k) the others, about their medians
+    is_a_table: bool  # whether the rows outnumber those, and they are no spectrum
+    has_shaped: bool = False  # whether the columns of factors and curves were too many for F
+
+
+def robust_terms(lesson: Lesson, weights: np.ndarray) -> RobustTerms:
+    """The columns of factors and curves are not shrunk, if they are few.
+
+    A rare level is then no outlier for being rare, nor for an effect that shrinkage would deny it.
+    As with scale="auto", only a table's columns are freed of their units.
     """
-    low, high = X.min(axis=0), X.max(axis=0)
-    free = high > low
+    X, projection = lesson.X, lesson.projection
+    free = np.ptp(X, axis=0) > 0
     free[projection.aside] = False
-    suspects = np.flatnonzero(free & np.all((X[:20] == low) | (X[:20] == high), axis=0))
-    values = X[:, suspects]
-    dummies = suspects[np.all((values == low[suspects]) | (values == high[suspects]), axis=0)]
-    if len(X) <= X.shape[1]:  # among many columns, most rows would have one to excuse them
-        highs = np.count_nonzero(X[:, dummies] == high[dummies], axis=0)
-        dummies = dummies[np.minimum(highs, len(X) - highs) > 2]
+    shaped = free & (_dummies(X) if lesson.shaped is None else _dummies(X) | lesson.shaped)
     fixed = list(projection.unshrunk)
-    if 4 * len(dummies) <= len(X):
-        fixed += dummies.tolist()
-        free[dummies] = False
+    if 2 * shaped.sum() <= len(X):
+        fixed, free = fixed + np.flatnonzero(shaped).tolist(), free & ~shaped
     centred = X[:, fixed] - weights @ X[:, fixed] / weights.sum()
-    basis = Basis.of(True, centred, weights, 1e-9 * np.sqrt(weights @ centred**2))
+    F = Basis.of(True, centred, weights, 1e-9 * np.sqrt(weights @ centred**2)).at(centred)
 
     Z = X[:, free]
     Z -= quantile(_sample(Z))
-    if len(Z) > Z.shape[1]:  # as with scale="auto", wide data and spectra keep their units
-        sizes = spreads(Z)
-        channels = find_channels(np.clip(_sample(Z), -3 * sizes, 3 * sizes), sizes)
-        Z /= np.where(channels, sizes.max(initial=0, where=channels), sizes)
-    return basis.at(centred), Z
+    if len(Z) <= Z.shape[1]:
+        return RobustTerms(F, Z, False)
+    sizes = spreads(Z)
+    channels = find_channels(np.clip(_sample(Z), -3 * sizes, 3 * sizes), sizes) & ~shaped[free]
+    Z /= np.where(channels, sizes.max(initial=0, where=channels), sizes)
+    return RobustTerms(F, Z, not channels.any(), bool(shaped[free].any()))
+
+
+def _dummies(X: np.ndarray) -> np.ndarray:
+    """The mask (p,) of the columns with two values."""
+    low, high = X.min(axis=0), X.max(axis=0)
+    found = np.all((X[:20] == low) | (X[:20] == high), axis=0)
+    highs, lows = (np.count_nonzero(X[:, found] == end[found], axis=0) for end in (high, low))
+    # Among many columns, most rows would have a rare one of their own to excuse them.
+    fewest = 3 if len(X) <= X.shape[1] else 1
+    found[found] = (highs + lows == len(X)) & (np.minimum(highs, lows) >= fewest)
+    return found
 
 
 def quantile(A: np.ndarray, share: float = 0.5) -> np.ndarray:

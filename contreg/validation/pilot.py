@@ -12,7 +12,7 @@ import numpy as np
 
 from contreg.core.observations import Observations
 from contreg.validation.closed_form import MULTIPLES, RidgeSearch
-from contreg.validation.outset import LEADING, quantile
+from contreg.validation.outset import LEADING
 
 _EMPTY = 1e-14  # of the largest eigenvalue: an axis that the trusted rows do not span
 _UNSEEN = 1e-12  # the share of a term's squares below which the trusted rows lack it
@@ -67,10 +67,9 @@ class Pilot:
         errors, nothing = (Y - scores @ slopes) * np.sqrt(weights)[:, None], Y[:, :0]
         total, of_terms = variances(delta, Q, errors), variances(np.inf, Q, nothing)
         broad = _broad_delta(lam, deltas, len(inside))
-        distances = (variances(broad, nothing, nothing) - 1) / weights
-        # Where a row's own level is unknown, so is the centre from which to measure it.
-        unknown = of_terms > _UNKNOWN
-        errors[unknown], distances[unknown] = np.nan, quantile(distances)
+        # Where its own level is little known, so is the centre from which to measure a row.
+        distances = (variances(broad, nothing, nothing) - 1) / weights / of_terms
+        errors[of_terms > _UNKNOWN] = np.nan
         return Verdict(errors / np.sqrt(of_terms)[:, None], np.sqrt(total / of_terms), distances)
 
     def _projected(self, trusted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -21,12 +21,14 @@ from contreg.validation.pilot import Pilot, Verdict
 
 _FEWEST_ROWS = 8
 _CORE = 0.75  # the share of the rows that the start rests on
-_CONCENTRATIONS, _ROUNDS = 3, 7  # at most
+_GAIN = 0.85  # the share of its errors that a new core must get below, for another to be drawn
+_CONCENTRATIONS, _ROUNDS = 4, 8  # at most
 _ERRORS = (3.0, 5.0)  # robust standard deviations at which a weight starts to fall, and reaches 0
 _DISTANCES = (1.0, 1.5)  # the same, in units of their limit
 # What leverage can excuse: so many times the usual error, but no more than a share of the
 # response's spread.
 _EXCUSED, _SHARE = 3, 0.5
+_FORESEEN = 0.2  # of a response's distance from the median: an error that is small beside it
 _LEAST = 0.1  # a smaller weight is 0, since a fit that interpolates would ignore how small it is
 _REPLICATES = 20  # rows; a larger group is no one sample, and its rows are judged singly
 _ROUNDING = 1e-6  # of the spread: the errors of an exact fit are no evidence
@@ -79,28 +81,33 @@ def _trust(
     lesson: Lesson, Y: np.ndarray, weights: np.ndarray, units: np.ndarray | None
 ) -> np.ndarray:
     """(n,) from 1 for an ordinary row to 0 for an outlier."""
-    F, Z = outset.robust_terms(lesson.X, weights, lesson.projection)
-    scores = outset.spherical_scores(Z)
+    terms = outset.robust_terms(lesson, weights)
+    scores = outset.spherical_scores(terms.Z)
     Y = Y - lesson.X[:, list(lesson.projection.offsets)].sum(axis=1, keepdims=True)
     Y -= quantile(Y)
     Y /= outset.spreads(Y)
     oddness = outset.oddness(scores)
     if units is None:  # a wrong row's copy would vouch for it
         units = np.unique(Y[:, 0] + 1j * oddness.round(8), return_inverse=True)[1]
-    pilot = Pilot(F, scores, Y, weights / quantile(weights), _small_sets(units))
+    pilot = Pilot(terms.F, scores, Y, weights / quantile(weights), _small_sets(units))
+    leeway_of = _Leeway.of(pilot, terms)
 
-    trusted, concentrates = _core(np.maximum(oddness / 2, np.abs(Y).max(axis=1) / 3)), True
+    extremity = np.abs(Y).max(axis=1) / _ERRORS[0]
+    trusted, concentrates = _core(np.maximum(oddness / 2, extremity)), True
+    fit = np.full(Y.shape[1], np.inf)
     for step in range(_ROUNDS):
         verdict = pilot.judge(trusted)
-        errors, distances = _standardised(verdict), _over_their_limit(verdict.distances)
+        leeway = leeway_of.rows(verdict)
+        errors = _standardised(verdict, leeway)
+        distances = np.where(leeway > 0, 0.0, _over_their_limit(verdict.distances))
         trust = _taper(errors, *_ERRORS) * _taper(distances, *_DISTANCES)
         # Among many rows a few always waver at the limit, and make no difference.
         few = len(Y) // 150
-        # Where some responses are wrong, others may be hiding in the first core.
-        doubts = errors > _ERRORS[0] if step == 0 else trust[trusted] < 1
-        concentrates &= step < _CONCENTRATIONS and int(doubts.sum()) > few
+        # Wrong responses hide each other, so the core is redrawn while that makes it fit better.
+        before, fit = fit, quantile(np.fmax(np.abs(verdict.errors), 0))
+        concentrates &= step < _CONCENTRATIONS and bool(np.any(fit < _GAIN * before))
         if concentrates:
-            trusted = _core(np.maximum(errors / _ERRORS[0], distances))
+            trusted = _core(np.max([errors / _ERRORS[0], distances, extremity - 1], axis=0))
             continue
         # Odd predictors that were taken back would make each other look ordinary.
         ordinary = (trust > 0.5) & (distances <= _DISTANCES[0])
@@ -110,7 +117,32 @@ def _trust(
     return np.where(trust < _LEAST, 0.0, trust)
 
 
-def _standardised(verdict: Verdict) -> np.ndarray:
+@dataclass(frozen=True, eq=False)
+class _Leeway:
+    """The error, in spreads, that a row's leverage may excuse. With any, its distance is no fault.
+
+    Odd spectra get none, however many they are. But in a table, rows beyond the rest show what
+    those cannot. They are welcome if they have company, or if the fit foresees their responses.
+    """
+
+    fixed: np.ndarray  # (n,)
+    foreseen_within: np.ndarray  # (n, q)
+
+    @classmethod
+    def of(cls, pilot: Pilot, terms: outset.RobustTerms) -> _Leeway:
+        n = len(pilot.Y)
+        if terms.has_shaped or not terms.is_a_table:
+            return cls(np.full(n, np.inf if terms.has_shaped else 0.0), np.zeros(pilot.Y.shape))
+        among_all = _over_their_limit(pilot.judge(np.ones(n, bool)).distances)
+        sizes = np.abs(pilot.Y) * np.sqrt(pilot.weights)[:, None]
+        return cls(np.where(among_all <= _DISTANCES[0], 1.0, 0.0), _FORESEEN * sizes)
+
+    def rows(self, verdict: Verdict) -> np.ndarray:
+        is_foreseen = np.all(np.abs(verdict.errors) < self.foreseen_within, axis=1)
+        return np.where(is_foreseen, np.inf, self.fixed)
+
+
+def _standardised(verdict: Verdict, leeway: np.ndarray) -> np.ndarray:
     """(n,) each row's largest error in standard deviations. The responses' spreads are 1."""
     sizes, inflation = np.abs(verdict.errors), verdict.inflation[:, None]
     judged = (sizes / inflation)[~np.isnan(sizes[:, 0])]
@@ -120,7 +152,8 @@ def _standardised(verdict: Verdict) -> np.ndarray:
     noise = np.maximum(np.sqrt(np.mean(judged**2, axis=0, where=ordinary)), _ROUNDING)
     # A row far out could excuse any error by its leverage, and once trusted would bend the fit.
     usual = noise * quantile(inflation)
-    allowed = np.minimum(noise * inflation, np.clip(_SHARE, usual, _EXCUSED * usual))
+    most = np.maximum(leeway[:, None], np.clip(_SHARE, usual, _EXCUSED * usual))
+    allowed = np.minimum(noise * inflation, most)
     return np.fmax(sizes / allowed, 0).max(axis=1)
 
 

@@ -11,9 +11,11 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy import stats
 
+import contreg
 from benchmarks.spectra import simulate
 from cases import DATA
 from contreg import calibrate, cr, load, ols, pls, ridge
+from contreg.inference.heldout import winners_luck
 
 GASOLINE, SPECTRA = DATA["gasoline"], simulate(460, 120)
 DISTANCES = ["score_distance", "orthogonal_distance"]
@@ -197,3 +199,38 @@ def test_a_kernel_is_checked_in_its_own_unit():
     fit.predict(new)
     assert fit.diagnostics(new[["a", "t"]])["outlier"].mean() < 0.15
     assert fit.diagnostics(new[["a", "t"]].assign(t=40))["outlier"].all()
+
+
+def wave(n, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 10, n)
+    return pd.DataFrame({"x": x, "y": np.sin(x) + rng.normal(0, 0.2, n)})
+
+
+@pytest.mark.parametrize("term", ["bs(x, df=6)", "cr(x, df=5)", "poly(x, 4)"])
+def test_the_ends_of_a_curve_are_ordinary_and_what_lies_far_beyond_is_not(term):
+    for seed in range(10):
+        fit = contreg.ridge(f"y ~ {term}", wave(80, seed))
+        assert fit.diagnostics(wave(300, 99)[["x"]], level=0.99)["outlier"].mean() <= 0.03
+        assert fit.diagnostics({"x": [-10.0, 20.0]})["outlier"].all()
+
+
+def test_a_response_is_checked_although_another_is_absent():
+    data = wave(50, 0).assign(z=lambda rows: rows["x"] + rows["y"])
+    fit = contreg.ols("cbind(y, z) ~ x", data)
+    table = fit.diagnostics(pd.DataFrame({"x": [5.0, 5.0], "y": [0.0, 1000.0]}))
+    assert table["reason"].tolist() == ["", "large residual"]
+    assert table["resid[z]"].isna().all()
+
+
+def test_a_wrong_unit_in_a_column_that_is_mostly_zero_gets_the_warning():
+    data = wave(200, 0).assign(dose=np.where(np.arange(200) < 18, np.linspace(1, 2, 200), 0))
+    fit = contreg.ols("y ~ .", data)
+    fit.predict({"x": [5.0], "dose": [6.0]})
+    with pytest.warns(UserWarning, match="Far outside"):
+        fit.predict({"x": [5.0], "dose": [1500.0]})
+
+
+def test_a_rival_that_fails_in_one_fold_does_not_blow_up_the_errors():
+    press = np.array([[1.0, 0.9]] * 9 + [[1.0, 1e4]])
+    assert winners_luck(press, 0) == 4

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy import stats
 
+import contreg
 from benchmarks.spectra import simulate
 from contreg import calibrate, load, pls
 from contreg.results.evaluation import Agreement
@@ -85,13 +86,13 @@ def test_an_adjusted_model_saves(kind, tmp_path):
         fit = pls("cbind(y, z) ~ .", train, 5)
     else:
         fit = calibrate("y ~ . - z", train, cv=3)
-    model = fit.adjust(other[:10], slope=True)
+    model = fit.adjust(other[:25], slope=True)
     model.save(tmp_path / "model")
     loaded = load(tmp_path / "model")
     assert_frame_equal(*(m.predict(other, interval="prediction") for m in (model, loaded)))
     assert_frame_equal(model.diagnostics(other), loaded.diagnostics(other))
-    assert_allclose(pd.DataFrame(loaded.evaluate(other[:10])).loc["bias"], 0, atol=1e-9)
-    assert_allclose(loaded.adjust(other[:10], slope=True).params, model.params, atol=1e-9)
+    assert_allclose(pd.DataFrame(loaded.evaluate(other[:25])).loc["bias"], 0, atol=1e-9)
+    assert_allclose(loaded.adjust(other[:25], slope=True).params, model.params, atol=1e-9)
 
 
 def test_reference_samples_that_will_not_do():
@@ -99,5 +100,38 @@ def test_reference_samples_that_will_not_do():
         FIT.adjust(OTHER[:3].assign(y=[1, 2, np.nan]), slope=True)
     with pytest.raises(ValueError, match="same prediction"):
         FIT.adjust(OTHER.iloc[[0, 0, 0]], slope=True)
-    with pytest.warns(UserWarning, match="1 of 6 rows"):
+    with pytest.warns(UserWarning, match="row 105 for its predictors"):
         FIT.adjust(pd.concat([OTHER[:5], 100 * OTHER[5:6]]))
+
+
+GASOLINE = contreg.datasets.load("gasoline")
+
+
+@pytest.mark.parametrize("slope", [False, True])
+@pytest.mark.parametrize(
+    ("column", "factor", "reason"),
+    [("octane", 1.1, "reference value"), ("nm1200", 3, "predictors")],
+)
+def test_a_wrong_reference_sample_is_left_out(slope, column, factor, reason):
+    fit, samples = contreg.pls("octane ~ .", GASOLINE[:40], 3), GASOLINE[40:47].copy()
+    samples.loc[42, column] *= factor
+    with pytest.warns(UserWarning, match=f"row 42 for its {reason}"):
+        model = fit.adjust(samples, slope=slope)
+    assert_allclose(model.params, fit.adjust(samples.drop(index=42), slope=slope).params)
+    assert model.diagnostics(samples, level=0.99)["outlier"][42]
+    assert "regression, adjusted" in repr(model)
+
+
+def test_a_slope_that_the_samples_cannot_show_is_refused():
+    alike = GASOLINE[40:].nlargest(4, "octane")
+    with pytest.raises(ValueError, match="not clearly above 0"):
+        contreg.pls("octane ~ .", GASOLINE[:40], 3).adjust(alike.assign(octane=88.0), slope=True)
+
+
+def test_a_slope_leaves_an_offset_alone():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=60), "o": 50 * rng.normal(size=60)})
+    data["y"] = data["o"] + 2 * data["x"] + 0.01 * rng.normal(size=60)
+    other = data.assign(y=data["y"] + data["x"] + 7)
+    model = contreg.ols("y ~ x + offset(o)", data[:40]).adjust(other[40:], slope=True)
+    assert_allclose(model.params, [7, 3, 1], atol=0.01)

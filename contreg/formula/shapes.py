@@ -1,0 +1,43 @@
+"""The columns of a design that are no measurements, and so must not be judged as if they were.
+
+The columns of a factor, of its interactions and of a curve such as `bs(x)` are large in a few rows
+by construction. Those rows would look like outliers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from contreg.formula.design import Design, Source
+from contreg.formula.tree import Columns, columns_in
+
+
+def shaped_columns(design: Design) -> np.ndarray:
+    """The mask (p,) of the columns whose term has a factor, or a curve in one variable."""
+    return _columns_with(design, _is_a_factor_or_a_curve)
+
+
+def kernel_columns(design: Design) -> np.ndarray:
+    """The mask (p,) of the columns of kernels, which have one unit."""
+    return _columns_with(design, _is_a_kernel)
+
+
+def _is_a_kernel(source: Source) -> bool:
+    return source.label.startswith("kernel(")
+
+
+def _is_a_factor_or_a_curve(source: Source) -> bool:
+    if isinstance(source.node, Columns) or _is_a_kernel(source):
+        return False
+    is_a_curve = source.width > 1 and len(set(columns_in(source.node))) == 1
+    return is_a_curve or source.levels is not None
+
+
+def _columns_with(design: Design, test: Callable[[Source], bool]) -> np.ndarray:
+    mask = np.zeros(len(design.predictors), bool)
+    labels = {source.label for source in design.right.sources if test(source)}
+    for term in design.terms if labels else ():  # a spectrum has thousands of terms
+        mask[term.columns] = any(part.label in labels for part in term.ingredients)
+    return mask
