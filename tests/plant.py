@@ -9,6 +9,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+dask.config.set(scheduler="synchronous")  # which is quickest for so few rows
+
 
 def plant(n=600, seed=0):
     """Sorted by `site`, so most partitions lack most of its levels. `batch` is scattered."""

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import helmert, lapack
+from scipy.linalg import blas, helmert, lapack
 
 from contreg.core.problem import REPORTED_CONDITION, Weighing
 from contreg.core.spectrum import triangle
@@ -45,26 +45,24 @@ class Digest:
         block[:, 1 + p :] = Y[order]
         sizes = np.bincount(folds)
         ends, weights, digests = sizes.cumsum(), weights[order], {}
+        guide = None  # the triangle of a fold whose cross product would have cost digits
         for fold in np.flatnonzero(sizes).tolist():
             rows = slice(ends[fold] - sizes[fold], ends[fold])
-            digests[fold] = cls._of_rows(block[rows], weights[rows])
+            own, weighing = block[rows], Weighing.of(weights[rows])
+            origin = np.sort(own[[0, len(own) // 2, -1], 1:], axis=0)[1]
+            own[:, 0] = 1.0
+            own[:, 1:] -= origin
+            if not weighing.lightest == weighing.heaviest == 1:
+                own *= np.sqrt(weights[rows])[:, None]
+            root = _by_cholesky(own) if guide is None else _by_guide(own, guide)
+            if root is None:
+                root = guide = triangle(own)
+            digests[fold] = cls._of_root(root, origin, weighing)
         return digests
 
     @classmethod
-    def _of_rows(cls, block: np.ndarray, weights: np.ndarray) -> Digest:
-        """`block` has a spare column before [X, Y], and is overwritten."""
-        weighing = Weighing.of(weights)
-        origin = np.sort(block[[0, len(block) // 2, -1], 1:], axis=0)[1]
-        block[:, 0] = 1.0
-        block[:, 1:] -= origin
-        if not weighing.lightest == weighing.heaviest == 1:
-            block *= np.sqrt(weights)[:, None]
-        return cls._of_block(block, origin, weighing)
-
-    @classmethod
-    def _of_block(cls, block: np.ndarray, origin: np.ndarray, weighing: Weighing) -> Digest:
-        # Below its first row, the triangle is that of the columns less their parts along the first.
-        root = root_of(block)
+    def _of_root(cls, root: np.ndarray, origin: np.ndarray, weighing: Weighing) -> Digest:
+        """From the triangle of the weighted [1, X, Y], whose first row takes up the means."""
         return cls(weighing, origin, root[0, 1:] / root[0, 0], root[1:, 1:])
 
     @classmethod
@@ -77,7 +75,7 @@ class Digest:
         means *= np.sqrt([digest.weighing.mass for digest in digests])[:, None]
         scatter = np.vstack([digest.root for digest in digests])
         block = np.vstack([means, np.column_stack([np.zeros(len(scatter)), scatter])])
-        return cls._of_block(block, origin, Weighing.merged([d.weighing for d in digests]))
+        return cls._of_root(root_of(block), origin, Weighing.merged([d.weighing for d in digests]))
 
     def mean_less(self, point: np.ndarray) -> np.ndarray:
         return (self.origin - point) + self.shift
@@ -95,22 +93,40 @@ class Digest:
 
 
 def root_of(A: np.ndarray) -> np.ndarray:
-    """An upper triangle R with R'R = A'A, accurate for each column's own size.
+    """An upper triangle R with R'R = A'A, accurate for each column's own size."""
+    root = _by_cholesky(A)
+    return triangle(A) if root is None else root
 
-    The cross product takes a quarter of the time of a QR, and serves where it costs few digits.
-    """
+
+def _by_guide(A: np.ndarray, guide: np.ndarray) -> np.ndarray | None:
+    """The same for nearly collinear [1, X, Y], made orthogonal by the triangle of similar rows."""
+    if len(guide) < A.shape[1] or not np.diag(guide).all():
+        return None
+    some = A[:: 1 + len(A) // 100]  # their mean, as the guide's is about another origin
+    guide = np.vstack([guide[0, 0] * (some[:, 0] @ some) / (some[:, 0] @ some[:, 0]), guide[1:]])
+    root = _by_cholesky(blas.dtrsm(1.0, guide, A, side=1))
+    if root is None:
+        return None
+    # The rows were not so similar if the product cancels, and its rounding would then count.
+    product, terms = root @ guide, np.abs(root) @ np.abs(guide)
+    is_sure = np.all(np.linalg.norm(terms, axis=0) <= 30 * np.linalg.norm(product, axis=0))
+    return product if is_sure else None
+
+
+def _by_cholesky(A: np.ndarray) -> np.ndarray | None:
+    """The same in a quarter of the time of a QR. None if that would cost digits, or gain little."""
     if len(A) < A.shape[1] or len(A) * A.shape[1] ** 2 <= _CHEAP_QR:
-        return triangle(A)
+        return None
     with np.errstate(all="ignore"):  # sizes that overflow are reported later, with their column
         gram = A.T @ A
         lengths = np.sqrt(np.diag(gram))
         varies = lengths != 0
         scaled = gram[np.ix_(varies, varies)] / np.outer(lengths[varies], lengths[varies])
     if not varies.any() or not np.isfinite(scaled).all() or A[:, ~varies].any():
-        return triangle(A)
+        return None
     upper, failed = lapack.dpotrf(scaled)
     if failed or lapack.dpocon(upper, np.linalg.norm(scaled, 1))[0] * REPORTED_CONDITION < 1:
-        return triangle(A)
+        return None
     root = np.zeros((len(upper), A.shape[1]))
     root[:, varies] = upper * lengths[varies]
     return root

@@ -174,6 +174,17 @@ class ScatteredSurface(Surface):
     def standard_error(self, row: int, ncomp: int) -> float:
         return float(self.squares_errors([(self, row, ncomp)], self._shares[None, :, None])[0])
 
+    def error_reaches(self, row: int, ncomp: int, size: float) -> bool:
+        """The gathered rows give some terms of the error's sum of squares, and mostly enough."""
+        if self.study.units is None:
+            models, mixes = self.equations(row, [ncomp]), self._shares[None, :, None]
+            some = _deviations(
+                models, mixes, self.pooled[row, [ncomp]], self.study.digested.gathered
+            )
+            if np.linalg.norm(some) / self.problem.mass >= size:
+                return True
+        return super().error_reaches(row, ncomp, size)
+
     def paired_errors(self, row: int, rivals: Sequence[int], best: int) -> Iterator[float]:
         if not rivals:
             return

@@ -114,8 +114,7 @@ def forbidden(*_, **__):
 @pytest.fixture(scope="module")
 def pair():
     plt.switch_backend("agg")
-    with dask.config.set(scheduler="synchronous"):
-        return [cr(FORMULA, data, [0.5, 1], [2, 3], weights="w", cv=3) for data in (PARTS, PLANT)]
+    return [cr(FORMULA, data, [0.5, 1], [2, 3], weights="w", cv=3) for data in (PARTS, PLANT)]
 
 
 @pytest.mark.parametrize("kind", sorted(set(typing.get_args(Kind)) - {"kept"}))

@@ -38,7 +38,7 @@ def client(tmp_path_factory):
 
 
 @pytest.fixture
-def data(client, tmp_path, one_task_at_a_time):
+def data(client, tmp_path):
     for i, rows in enumerate(np.array_split(np.arange(len(PLANT)), 10)):
         PLANT.iloc[rows].to_parquet(tmp_path / f"{i}.parquet")
     with dask.config.set(scheduler="distributed"):

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -36,7 +37,8 @@ def test_every_method(name):
 def test_the_default_search_on_any_partitions(seed):
     rng = np.random.default_rng(seed)
     places = np.sort(rng.integers(len(PLANT), size=[0, 3, 11][seed]))
-    found, expected = both(cr, NUMBERS + " + site", PLANT, cut(PLANT, *places), seed=seed)
+    with dask.config.set(scheduler="threads"):
+        found, expected = both(cr, NUMBERS + " + site", PLANT, cut(PLANT, *places), seed=seed)
     assert_same(found.cv.folds, expected.cv.folds)
     assert_same(found.summary(), expected.summary())
 
@@ -179,6 +181,21 @@ def test_a_root_is_as_good_as_a_qr(condition):
     np.testing.assert_allclose(found, expected, rtol=1e-8)
 
 
+@pytest.mark.parametrize("kind", ["collinear", "aliased", "unlike"])
+def test_folds_of_nearly_collinear_columns_keep_their_weakest_axes(kind):
+    rng, labels = np.random.default_rng(0), np.arange(9000) % 3
+    X, Y = spread(rng, 9000, 25, condition=1e7)
+    if kind == "aliased":
+        X[:, 0] = X[:, 1] - X[:, 2]
+    if kind == "unlike":
+        X[labels == 1] = spread(rng, 3000, 25, condition=1e7)[0]
+    X -= X.mean(axis=0)
+    for fold, digest in Digest.by_fold(X, Y, np.ones(9000), labels).items():
+        rows = X[labels == fold] - X[labels == fold].mean(axis=0)
+        found, expected = (np.linalg.svd(A, compute_uv=False) for A in (digest.root[:, :25], rows))
+        np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-15 * expected[0])
+
+
 def test_digests_merge_into_that_of_all_the_rows():
     rng = np.random.default_rng(0)
     rows, weights = rng.normal(size=(50, 4)) + 5, rng.uniform(0.1, 2, 50)
@@ -240,6 +257,17 @@ def test_compare():
     assert_same(found.table, expected.table)
     assert_same(found.paired, expected.paired, 1e-6)  # differences of nearly equal errors
     assert_same(found.curves, expected.curves)
+
+
+def test_the_default_search_reads_the_rows_once_if_a_bound_settles_the_choice(monkeypatch):
+    data = plant(9000)
+    expected = cr(NUMBERS + " + site", data)
+    assert expected.analysis.tuning.selection.margin == "two SEs"
+    with monkeypatch.context() as patch:
+        patch.delattr(passes.Scan, "apply")  # through which every later pass goes
+        found = cr(NUMBERS + " + site", cut(data, 4000))
+        assert_same_fit(found, expected)
+    assert_same(found.summary(), expected.summary())
 
 
 def test_only_the_columns_of_the_formula_are_read(tmp_path, monkeypatch):

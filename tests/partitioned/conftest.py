@@ -1,8 +1,0 @@
-import dask
-import pytest
-
-
-@pytest.fixture(autouse=True)
-def one_task_at_a_time():
-    with dask.config.set(scheduler="synchronous"):
-        yield
