@@ -152,6 +152,7 @@ def test_the_default_keeps_one_factor_within_two_standard_errors():
 def test_more_factors_win_beyond_two_standard_errors(single, chosen):
     errors = np.array([[9, 8, 1.05, 1], [9, single, 4, 4]])
     surface = SimpleNamespace(pooled=errors, standard_error=lambda row, k: 1 if k == 1 else 0.1)
+    surface.error_reaches = lambda row, k, size: surface.standard_error(row, k) >= size
     assert one_factor_unless_beaten(surface, np.arange(4)).place == chosen
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -25,7 +26,12 @@ class Selection:
     row: int
     ncomp: int
     margin: str = ""  # how far above the minimum the rule allowed, in words
-    limit: float | None = None  # the same as an MSEP, if it is one for all models
+    find_limit: Callable[[], float] | None = None  # which may take a pass over partitions
+
+    @property
+    def limit(self) -> float | None:
+        """The margin as an MSEP, if it is one for all models."""
+        return None if self.find_limit is None else self.find_limit()
 
     @property
     def place(self) -> tuple[int, int]:
@@ -58,7 +64,9 @@ def one_standard_error(surface: Surface, ncomps: np.ndarray) -> Selection:
     if not np.any((ncomps > 0) & (ncomps < best[1])):
         return Selection(*best)
     limit = surface.pooled[best] + surface.standard_error(*best)
-    return Selection(*minimum(surface.pooled, ncomps[ncomps > 0], limit), "one SE", limit)
+    return Selection(
+        *minimum(surface.pooled, ncomps[ncomps > 0], limit), "one SE", partial(float, limit)
+    )
 
 
 def one_factor_unless_beaten(surface: Surface, ncomps: np.ndarray) -> Selection:
@@ -71,10 +79,13 @@ def one_factor_unless_beaten(surface: Surface, ncomps: np.ndarray) -> Selection:
     best = minimum(surface.pooled, ncomps)
     if best[1] > 1 and 1 in ncomps:
         single = minimum(surface.pooled, np.ones(1, int))
-        limit = surface.pooled[best] + 2 * surface.standard_error(*single)
-        if surface.pooled[single] <= limit:
-            return Selection(*single, "two SEs", limit)
+        if surface.error_reaches(*single, (surface.pooled[single] - surface.pooled[best]) / 2):
+            return Selection(*single, "two SEs", partial(_two_errors_above, surface, best, single))
     return one_standard_error(surface, ncomps)
+
+
+def _two_errors_above(surface: Surface, best: tuple[int, int], single: tuple[int, int]) -> float:
+    return surface.pooled[best] + 2 * surface.standard_error(*single)
 
 
 def largest_delta(surface: Surface, ncomps: np.ndarray) -> Selection:
@@ -84,7 +95,7 @@ def largest_delta(surface: Surface, ncomps: np.ndarray) -> Selection:
     # Negative deltas lie beyond infinity, which eta puts in order.
     etas = eta_of(surface.method.values, surface.study.problem.rough_spectrum.largest)
     within = np.flatnonzero(surface.pooled[:, ncomp] <= limit)
-    return Selection(int(within[etas[within].argmax()]), ncomp, "one SE", limit)
+    return Selection(int(within[etas[within].argmax()]), ncomp, "one SE", partial(float, limit))
 
 
 def half_paired_error(surface: Surface, ncomps: np.ndarray) -> Selection:

@@ -123,6 +123,10 @@ class Surface:
         """The standard error of one model's mean loss."""
         return float(self.standard_errors(self.losses(row, [ncomp]))[0])
 
+    def error_reaches(self, row: int, ncomp: int, size: float) -> bool:
+        """Whether one model's standard error is at least so large."""
+        return self.standard_error(row, ncomp) >= size
+
     def paired_errors(self, row: int, rivals: Sequence[int], best: int) -> Iterator[float]:
         """For each of some numbers of factors, the standard error of its excess over the best."""
         step = 1 + _KEPT // (len(self.rows) * self.problem.q)

@@ -95,9 +95,11 @@ class Tuning:
         best = selection.minimum(surface.pooled, ncomps)
         if len(surface.pooled) == 1 or best[1] <= 0.75 * surface.reach:
             return best[1] <= 0.75 * surface.reach
-        margin = 0.0 if self.request.select == "min" else surface.standard_error(*best)
-        enough = surface.pooled[best] + max(margin, _SLIGHT * surface.pooled[best])
-        return selection.minimum(surface.pooled, ncomps, enough)[1] <= 0.75 * surface.reach
+        surplus = np.nanmin(surface.pooled[:, ncomps[ncomps <= 0.75 * surface.reach]])
+        surplus -= surface.pooled[best]
+        if surplus <= _SLIGHT * surface.pooled[best]:
+            return True
+        return self.request.select != "min" and surface.error_reaches(*best, surplus)
 
     def _with_landmarks_at_their_best(self, surface: Surface) -> Surface:
         """PLS and PCR may need many more factors than the grid. Let each go past its minimum."""
