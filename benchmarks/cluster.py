@@ -3,8 +3,9 @@
     python -m benchmarks.cluster [--limit MB] [--columns P] [--repeats R] [--spectra]
 
 Two worker processes, with one thread each, read files of over four times their combined memory
-limit, and a tenth of those files. The yardstick is one Dask pass that only forms X'X. The two take
-turns, and the medians are shown. The files go in a temporary folder, which is removed.
+limit. The yardstick is one Dask pass that only forms X'X. "A tenth" is the mean over all ten tenths
+of the files, so that the system's file cache favours neither size. All calls take turns, and the
+medians are shown. The files go in a temporary folder, which is removed.
 """
 
 from __future__ import annotations
@@ -79,21 +80,14 @@ def measured(client: Client, call, data: dd.DataFrame) -> tuple[float, float, fl
     return seconds, *np.max(peaks, axis=0)
 
 
-def compared(client: Client, files: list[Path], rows: int, repeats: int) -> dict[str, float]:
-    data = dd.read_parquet(files)
-    runs = [
-        [measured(client, call, data) for call in (one_pass, default_call)] for _ in range(repeats)
-    ]
-    (product, fit), peaks = np.median(runs, axis=0)[:, 0], np.max(runs, axis=0)[1, 1:]
-    return {
-        "million rows": len(files) * rows / 1e6,
-        "Parquet GB": sum(file.stat().st_size for file in files) / 1e9,
-        "X'X s": product,
-        "cr s": fit,
-        "ratio": fit / product,
-        "worker peak MB": peaks[0] / 1e6,
-        "client peak MB": peaks[1] / 1e6,
-    }
+def one_round(client: Client, sets: list[list[Path]]) -> dict[str, float]:
+    """The mean times over some sets of files, and the peaks of the default call."""
+    frames = map(dd.read_parquet, sets)
+    runs = np.array(
+        [[measured(client, f, data) for f in (one_pass, default_call)] for data in frames]
+    )
+    (product, fit), peaks = runs[:, :, 0].mean(axis=0), runs[:, 1, 1:].max(axis=0) / 1e6
+    return {"X'X s": product, "cr s": fit, "worker peak MB": peaks[0], "client peak MB": peaks[1]}
 
 
 def main() -> None:
@@ -125,17 +119,20 @@ def main() -> None:
         shape = rows, args.columns, args.spectra
         dask.compute(*(dask.delayed(write)(file, i, *shape) for i, file in enumerate(files)))
         default_call(dd.read_parquet(files[:4]))  # the workers' imports
-        sizes = {"a tenth": files[: count // 10], "all": files}
-        found = {name: compared(client, some, rows, args.repeats) for name, some in sizes.items()}
-    table = pd.DataFrame(found).T
-    small, large = table.iloc[0], table.iloc[1]
+        sizes = {"a tenth": [files[i::10] for i in range(10)], "all": [files]}
+        rounds = [
+            pd.DataFrame({name: one_round(client, sets) for name, sets in sizes.items()}).T
+            for _ in range(args.repeats)
+        ]
+        size = sum(file.stat().st_size for file in files)
+    table = pd.concat(rounds).groupby(level=0).median()
+    growth, ratios = table.loc["all"] / table.loc["a tenth"], table["cr s"] / table["X'X s"]
+    print(f"{count * rows:,} rows of {args.columns} predictors, in {size / 1e9:.1f} GB of Parquet")
     print(table.round(2).to_string())
-    print(f"Files over the workers' memory  {large['Parquet GB'] * 1e9 / memory:.1f} (4 or more)")
-    print(f"cr over X'X                     {large['ratio']:.2f} (at most 3)")
-    print(f"Ten times the rows, time        {large['cr s'] / small['cr s']:.1f} (at most 11)")
-    print(
-        f"Ten times the rows, peak        {large['worker peak MB'] / small['worker peak MB']:.2f}"
-    )
+    print(f"Files over the workers' memory  {size / memory:.1f} (at least 4)")
+    print(f"cr over X'X                     {ratios['all']:.2f} (at most 3)")
+    print(f"Ten times the rows, time        {growth['cr s']:.1f} (at most 11)")
+    print(f"Ten times the rows, peak        {growth['worker peak MB']:.2f}")
 
 
 if __name__ == "__main__":

@@ -57,10 +57,13 @@ def _sums(scorer: Scorer, part: pd.DataFrame, partition: int) -> list[ClassSums]
     return [ClassSums.of(*scored) for scored in scorer(part, partition)]
 
 
-def areas(scorer: Scorer, parts: Sequence[Any], edges: np.ndarray) -> np.ndarray:
+def areas(scorer: Scorer, parts: Sequence[Any], sums: ClassSums) -> np.ndarray:
     """(q,) as `performance.areas`."""
+    edges = sums.edges
     keyed, finish = partial(_in_buckets, scorer, edges), partial(_within_buckets, edges.shape)
-    found = graphs.by_key(keyed, parts, 3, finish, partial(np.sum, axis=0))
+    found = graphs.by_key(
+        keyed, parts, (sums.count * edges.shape[1], 3), finish, partial(np.sum, axis=0)
+    )
     within, own, others = found.transpose(2, 0, 1)
     between = map(partial(performance.concordance, np.arange(len(edges) + 1)), own, others)
     pairs = own.sum(axis=1) * others.sum(axis=1)

@@ -17,6 +17,7 @@ T = TypeVar("T")
 Keyed = tuple[np.ndarray, np.ndarray]  # whole numbers (m,), and values (m, width)
 
 FAN_IN = 8  # results that one task merges
+_SHUFFLED = 1 << 21  # cells in a partition of a shuffle
 
 
 def is_dask(data: Any) -> bool:
@@ -107,13 +108,19 @@ def by_partition(function: Callable[[pd.DataFrame], Any], frame: Any) -> Any:
 def by_key(
     keyed: Callable[[Any, int], list[Keyed]],
     parts: Sequence[Any],
-    width: int,
+    shape: tuple[int, int],
     finish: Callable[[np.ndarray, np.ndarray], T],
     merge: Callable[[list[T]], T],
 ) -> T:
-    """Shuffle the parts' keyed values, so that `finish` gets all those of a key together."""
+    """Shuffle the parts' keyed values, so that `finish` gets all those of a key together.
+
+    `shape` bounds that of all the values. A shuffle costs the square of its partitions, so it gets
+    no more than those need.
+    """
+    rows, width = shape
+    count = min(len(parts), 1 + rows * (width + 1) // _SHUFFLED)
     frame = as_frame(mapped(partial(_keyed_table, keyed, width), parts), _table([], width))
-    met = partitions(frame.shuffle("key", ignore_index=True))
+    met = partitions(frame.shuffle("key", ignore_index=True, npartitions=count))
     found = merged_lists(merge, mapped(partial(_finished, finish), met))
     assert found is not None
     return found

@@ -180,7 +180,11 @@ class Passes:
         merge: Callable[[list[T]], T],
     ) -> T:
         """`function` gives groups (m,) and values (m, width), and `finish` gets whole groups."""
-        return graphs.by_key(partial(self.scan.apply, function), self.parts, width, finish, merge)
+        assert self.scan.groups is not None
+        # Of one group, a piece gives no more than twice as many rows as they have columns.
+        most = 2 * width * len(self.scan.groups.known)
+        shape = int(np.minimum(np.diff(self.scan.allotment.starts), most).sum()), width
+        return graphs.by_key(partial(self.scan.apply, function), self.parts, shape, finish, merge)
 
     def squared_sums(self, function: Callable[[Piece], np.ndarray], width: int) -> np.ndarray:
         """(width,) add up values (m, width) within each row's group, and then their squares."""

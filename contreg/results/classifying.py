@@ -112,7 +112,7 @@ def measure_partitions(
         raise ValueError(_NO_ROWS)
     sizes = sums.confusion.sum(axis=1)
     brier = sums.brier.sum() / sizes.sum() if priors is None else priors @ (sums.brier / sizes)
-    areas = class_figures.areas(scorer, parts, sums.edges)
+    areas = class_figures.areas(scorer, parts, sums)
     return _performance(float(brier), sums.confusion, areas, classes, sums.count)
 
 

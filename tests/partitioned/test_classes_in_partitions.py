@@ -39,6 +39,7 @@ def assert_same_performance(found, expected):
 )
 def test_the_fit_is_that_of_memory(method, formula, options, monkeypatch):
     monkeypatch.setattr(brier, "JUDGED", 200)
+    monkeypatch.setattr("contreg.partitioned.graphs._SHUFFLED", 200)
     monkeypatch.setattr(class_figures, "_EDGES", 16)
     found, expected = (method(formula, data, **options) for data in (PARTS, DATA))
     assert_same(found.discriminant, expected.discriminant)

@@ -45,7 +45,8 @@ def data(client, tmp_path):
         yield dd.read_parquet(tmp_path)
 
 
-def test_a_fit_and_its_predictions(data):
+def test_a_fit_and_its_predictions(data, monkeypatch):
+    monkeypatch.setattr("contreg.partitioned.graphs._SHUFFLED", 5000)
     found, expected = (ols(FORMULA, rows, env=ENV, groups="batch") for rows in (data, PLANT))
     assert_same_fit(found, expected)
     assert_same(found.bse, expected.bse)

@@ -75,7 +75,8 @@ def test_formulas(formula):
     ],
     ids=str,
 )
-def test_options(options):
+def test_options(options, monkeypatch):
+    monkeypatch.setattr("contreg.partitioned.graphs._SHUFFLED", 200)
     found, expected = both(pls, "cbind(y, z) ~ a + b + c + d", PLANT, PARTS, **options)
     assert_same(found.cv.folds, expected.cv.folds)
     assert_same(found.summary(), expected.summary())
