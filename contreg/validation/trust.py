@@ -28,7 +28,6 @@ _DISTANCES = (1.0, 1.5)  # the same, in units of their limit
 # What leverage can excuse: so many times the usual error, but no more than a share of the
 # response's spread.
 _EXCUSED, _SHARE = 3, 0.5
-_FORESEEN = 0.2  # of a response's distance from the median: an error that is small beside it
 _LEAST = 0.1  # a smaller weight is 0, since a fit that interpolates would ignore how small it is
 _REPLICATES = 20  # rows; a larger group is no one sample, and its rows are judged singly
 _ROUNDING = 1e-6  # of the spread: the errors of an exact fit are no evidence
@@ -90,14 +89,13 @@ def _trust(
     if units is None:  # a wrong row's copy would vouch for it
         units = np.unique(Y[:, 0] + 1j * oddness.round(8), return_inverse=True)[1]
     pilot = Pilot(terms.F, scores, Y, weights / quantile(weights), _small_sets(units))
-    leeway_of = _Leeway.of(pilot, terms)
+    leeway = _leeway(pilot, terms)
 
     extremity = np.abs(Y).max(axis=1) / _ERRORS[0]
     trusted, concentrates = _core(np.maximum(oddness / 2, extremity)), True
     fit = np.full(Y.shape[1], np.inf)
     for step in range(_ROUNDS):
         verdict = pilot.judge(trusted)
-        leeway = leeway_of.rows(verdict)
         errors = _standardised(verdict, leeway)
         distances = np.where(leeway > 0, 0.0, _over_their_limit(verdict.distances))
         trust = _taper(errors, *_ERRORS) * _taper(distances, *_DISTANCES)
@@ -117,29 +115,17 @@ def _trust(
     return np.where(trust < _LEAST, 0.0, trust)
 
 
-@dataclass(frozen=True, eq=False)
-class _Leeway:
-    """The error, in spreads, that a row's leverage may excuse. With any, its distance is no fault.
+def _leeway(pilot: Pilot, terms: outset.RobustTerms) -> np.ndarray:
+    """(n,) the error, in spreads, that leverage may excuse. With any, distance is no fault.
 
-    Odd spectra get none, however many they are. But in a table, rows beyond the rest show what
-    those cannot. They are welcome if they have company, or if the fit foresees their responses.
+    Odd spectra get none, however many they are. But in a table, a stretch of rows beyond the rest
+    shows what those cannot, and only a row that is far from all others is odd.
     """
-
-    fixed: np.ndarray  # (n,)
-    foreseen_within: np.ndarray  # (n, q)
-
-    @classmethod
-    def of(cls, pilot: Pilot, terms: outset.RobustTerms) -> _Leeway:
-        n = len(pilot.Y)
-        if terms.has_shaped or not terms.is_a_table:
-            return cls(np.full(n, np.inf if terms.has_shaped else 0.0), np.zeros(pilot.Y.shape))
-        among_all = _over_their_limit(pilot.judge(np.ones(n, bool)).distances)
-        sizes = np.abs(pilot.Y) * np.sqrt(pilot.weights)[:, None]
-        return cls(np.where(among_all <= _DISTANCES[0], 1.0, 0.0), _FORESEEN * sizes)
-
-    def rows(self, verdict: Verdict) -> np.ndarray:
-        is_foreseen = np.all(np.abs(verdict.errors) < self.foreseen_within, axis=1)
-        return np.where(is_foreseen, np.inf, self.fixed)
+    n = len(pilot.Y)
+    if terms.has_shaped or not terms.is_a_table:
+        return np.full(n, np.inf if terms.has_shaped else 0.0)
+    among_all = _over_their_limit(pilot.judge(np.ones(n, bool)).distances)
+    return np.where(among_all <= _DISTANCES[0], 1.0, 0.0)
 
 
 def _standardised(verdict: Verdict, leeway: np.ndarray) -> np.ndarray:
