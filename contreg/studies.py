@@ -17,7 +17,7 @@ from contreg.core.projection import Projection
 from contreg.core.scaling import Scaling, find_channels
 from contreg.core.training import Learner, Lesson, Trainer
 from contreg.formula import Design, ModelFrame
-from contreg.formula.shapes import shaped_columns
+from contreg.formula.shapes import shaped_with_parts
 from contreg.inference.nested import ignores_order
 from contreg.options import Options
 from contreg.schemes import scheme_for
@@ -126,7 +126,7 @@ def _lesson(frame: ModelFrame, dropped: Collection[str], rows: np.ndarray, Y: np
 
 def _lesson_of(X: np.ndarray, design: Design) -> Lesson:
     read, names = partial(_read, design), design.predictors.tolist()
-    return Lesson(X, projection_of(design), read, names, shaped=shaped_columns(design))
+    return Lesson(X, projection_of(design), read, names, shaped=partial(shaped_with_parts, design))
 
 
 def _weighted_as(other: Learner, learn: Learner, rows: np.ndarray, Y: np.ndarray) -> Lesson:

@@ -317,6 +317,8 @@ def curved(seed, n):
     ("formula", "n"),
     [
         ("y ~ a * f + x", 100),
+        ("y ~ a * f", 100),
+        ("y ~ a + unshrunk(f + a:f)", 100),
         ("y ~ a + a_in_s + x", 100),
         ("wave ~ bs(x, df=10)", 100),
         ("wave ~ bs(x, df=6) + a", 500),

@@ -35,7 +35,7 @@ class Lesson:
     read: Reader
     names: Sequence[str]  # of the predictors
     weights: np.ndarray | None = None  # (n,) in place of the rows' own
-    shaped: np.ndarray | None = None  # (p,) marks the columns of factors and curves
+    shaped: Callable[[], np.ndarray] | None = None  # finds the mask (p,) of factors and curves
 
     def always(self, rows: np.ndarray, Y: np.ndarray) -> Lesson:
         """The `Learner` that learns nothing."""

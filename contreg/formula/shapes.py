@@ -19,6 +19,19 @@ def shaped_columns(design: Design) -> np.ndarray:
     return _columns_with(design, _is_a_factor_or_a_curve)
 
 
+def shaped_with_parts(design: Design) -> np.ndarray:
+    """The same, with the columns of any term that is a part of those interactions.
+
+    Beside a:f, the column of a is the slope in the first level, and no more a measurement.
+    """
+    mask = shaped_columns(design)
+    terms = design.terms_of(np.flatnonzero(mask).tolist())
+    parts = {part for term in terms if len(term.ingredients) > 1 for part in term.ingredients}
+    for term in design.terms if parts else ():  # a spectrum has thousands of terms
+        mask[term.columns] |= parts.issuperset(term.ingredients)
+    return mask
+
+
 def kernel_columns(design: Design) -> np.ndarray:
     """The mask (p,) of the columns of kernels, which have one unit."""
     return _columns_with(design, _is_a_kernel)
@@ -38,6 +51,6 @@ def _is_a_factor_or_a_curve(source: Source) -> bool:
 def _columns_with(design: Design, test: Callable[[Source], bool]) -> np.ndarray:
     mask = np.zeros(len(design.predictors), bool)
     labels = {source.label for source in design.right.sources if test(source)}
-    for term in design.terms if labels else ():  # a spectrum has thousands of terms
+    for term in design.terms if labels else ():
         mask[term.columns] = any(part.label in labels for part in term.ingredients)
     return mask

@@ -35,7 +35,7 @@ def robust_terms(lesson: Lesson, weights: np.ndarray) -> RobustTerms:
     X, projection = lesson.X, lesson.projection
     free = np.ptp(X, axis=0) > 0
     free[projection.aside] = False
-    shaped = free & (_dummies(X) if lesson.shaped is None else _dummies(X) | lesson.shaped)
+    shaped = free & (_dummies(X) if lesson.shaped is None else _dummies(X) | lesson.shaped())
     fixed = list(projection.unshrunk)
     if 2 * shaped.sum() <= len(X):
         fixed, free = fixed + np.flatnonzero(shaped).tolist(), free & ~shaped

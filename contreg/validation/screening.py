@@ -92,7 +92,7 @@ def _narrowed(lesson: Lesson, columns: np.ndarray) -> Lesson:
         projection=Projection(old.intercept, unshrunk, offsets),
         read=partial(_read_columns, lesson.read, columns),
         names=[lesson.names[j] for j in columns],
-        shaped=None if lesson.shaped is None else lesson.shaped[columns],
+        shaped=None,
     )
 
 
