@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
@@ -38,7 +39,8 @@ def split(
     data : DataFrame or dict
     formula : str
         Distances are between its predictors, after any pretreatment. A table in mixed units is
-        scaled, as by ``scale="auto"``.
+        scaled, as by ``scale="auto"``. If the response is a class, each class is split by itself,
+        so that both sets have it unless it is one row or one group.
     kind : {"kennard-stone", "duplex", "random"}
         "kennard-stone" trains on rows that span the data, so the test rows lie inside them and
         their error is on the hopeful side. "duplex" spreads both sets out. Over 3,000 rows or
@@ -77,21 +79,52 @@ def split(
     if len(sizes) < 2:
         raise ValueError("All complete rows are one row or one group, so they cannot be divided.")
 
-    if kind == "random":
-        is_tested = spacing.at_random(sizes, test_size, seed)
+    points = problem.rows.Z
+    if kind != "random" and len(sizes) < problem.n:
+        points = pd.DataFrame(points, copy=False).groupby(codes).mean().to_numpy()
+    elif kind != "random" and frame.groups is not None:
+        points = points[np.argsort(codes)]
+
+    def divide(units: np.ndarray | slice, share: float) -> np.ndarray:
+        if kind == "random":
+            return spacing.at_random(sizes[units], share, seed)
+        return spacing.by_distance(_RULES[kind], points[units], sizes[units], share, seed)
+
+    strata = [] if frame.design.classes is None else _strata(frame.Y.argmax(axis=1), codes)
+    if strata:
+        is_tested = _by_strata(divide, strata, sizes, test_size)
     else:
-        points = problem.rows.Z
-        if len(sizes) < problem.n:
-            points = pd.DataFrame(points, copy=False).groupby(codes).mean().to_numpy()
-        elif frame.groups is not None:
-            points = points[np.argsort(codes)]
-        is_tested = spacing.by_distance(_RULES[kind], points, sizes, test_size, seed)
+        is_tested = divide(slice(None), test_size)
 
     every = np.arange(len(frame.source_index))
     if groups is not None and frame.n_missing:
         every = group_codes(groups, read(data))
     in_test = np.isin(every, every[frame.rows[is_tested[codes]]])
     return _rows(data, ~in_test), _rows(data, in_test)
+
+
+def _strata(classes: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
+    """The units of each class that has several, rarest first. A mixed unit goes with its rarest."""
+    ranks = np.argsort(np.argsort(np.bincount(classes), kind="stable"))
+    rarest = np.full(codes.max() + 1, len(ranks))
+    np.minimum.at(rarest, codes, ranks[classes])
+    return [np.flatnonzero(rarest == rank) for rank in np.flatnonzero(np.bincount(rarest) > 1)]
+
+
+def _by_strata(
+    divide: Callable[[np.ndarray, float], np.ndarray],
+    strata: list[np.ndarray],
+    sizes: np.ndarray,
+    share: float,
+) -> np.ndarray:
+    """The mask of the units to test. Later strata make up for the rounding of earlier ones."""
+    is_tested = np.zeros(len(sizes), bool)
+    owed, left = share * sizes.sum(), sum(sizes[units].sum() for units in strata)
+    for units in strata:
+        is_tested[units] = divide(units, float(np.clip(owed / left, 0, 1)))
+        owed -= sizes[units] @ is_tested[units]
+        left -= sizes[units].sum()
+    return is_tested
 
 
 def _rows(data: Any, mask: np.ndarray) -> Any:

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from cases import DATA
 from contreg import split
+from labelled import blobs
 
 KINDS = ["kennard-stone", "duplex", "random"]
 
@@ -81,3 +82,20 @@ def test_other_containers_and_mistakes():
         split(data, "y ~ .", "ks")
     with pytest.raises(ValueError, match="one group"):
         split(data, "y ~ .", groups=np.zeros(12))
+
+
+@pytest.mark.parametrize("kind", ["kennard-stone", "duplex", "random"])
+def test_each_class_is_split_by_itself(kind):
+    data = blobs([80, 28, 8, 2, 1], 3, 2.0)
+    test = split(data, "y ~ .", kind)[1]
+    assert len(test) == 30
+    assert test.y.value_counts().to_dict() == {"a": 20, "b": 7, "c": 2, "d": 1}
+
+
+@pytest.mark.parametrize("kind", ["kennard-stone", "duplex", "random"])
+def test_groups_that_mix_classes_stay_whole_and_share_out_the_rare_one(kind):
+    data = blobs([48], 3, 0.0).assign(y=[*"aabc" * 2, *"aabb" * 10], batch=np.arange(48) // 4)
+    train, test = split(data, "y ~ .", kind, groups="batch")
+    assert not set(train.batch) & set(test.batch)
+    assert test.y.value_counts().to_dict() == {"a": 6, "b": 5, "c": 1}
+    assert len(split(data, "y ~ . - batch", kind, groups=data.y)[1]) > 0
