@@ -27,20 +27,27 @@ _LEAST = -40.0  # log-likelihood ratio: no class is ever impossible
 class Discriminant:
     """The rules of some models: evidence = weights @ fitted indicators + constants.
 
-    Evidence is the log-likelihood in units of `separation`. As training scores near perfect
-    separation the log-likelihood grows without bound, but the evidence stays comparable from one
-    training set to the next.
+    Evidence is the log-likelihood in units of the separation, which is the class means' mean
+    squared distance from the centre. As training scores near perfect separation the log-likelihood
+    grows without bound, but the evidence stays comparable from one training set to the next.
+
+    A temperature t scales the evidence and leaves the priors alone, so between unequal classes it
+    moves the boundary. A rule that is to keep the textbook's labels raises the priors to the power
+    t * `tilt` as well. Its unit also counts the `spread` of the log priors, since those are all
+    that is left of the posterior when the classes are alike.
     """
 
     weights: np.ndarray  # (..., q, q)
     constants: np.ndarray  # (..., q)
-    separation: np.ndarray  # (...) the class means' mean squared distance from the centre
+    tilt: np.ndarray  # (...) 0 if the priors are left alone
     present: np.ndarray  # (..., q) whether the training set has the class at all
     reach: np.ndarray  # (...) evidence beyond this comes from a row that lies far from every class
 
     @classmethod
-    def of(cls, totals: np.ndarray, unexplained: np.ndarray) -> Discriminant:
-        """From each class's weight (..., q), and Y'W(Y - fitted) (..., q, q)."""
+    def of(
+        cls, totals: np.ndarray, unexplained: np.ndarray, spread: np.ndarray | float
+    ) -> Discriminant:
+        """From each class's weight (..., q), Y'W(Y - fitted) (..., q, q), and `spread` or 0."""
         mass = totals.sum(axis=-1, keepdims=True)
         present = totals > _NOTHING * mass
         shares = np.where(present, totals / mass, 0.0)
@@ -51,13 +58,24 @@ class Discriminant:
         # That is (D - M)^-1 with the weights as shares, which takes care of the factor N.
         inverse = np.linalg.inv(sizes[..., None] * identity - explained)
         distances = np.diagonal(inverse, axis1=-2, axis2=-1) - 1 / sizes
-        separation = np.vecdot(distances, shares)
-        unit = np.where(separation > _NOTHING, separation, np.inf)[..., None]
+        size = np.vecdot(distances, shares) + spread
+        unit = np.where(size > _NOTHING, size, np.inf)[..., None]
         # The fitted indicators are f + shares, and the inverse takes the shares to 1.
         weights, constants = inverse / unit[..., None], -(1 + distances / 2) / unit
         farthest = np.maximum(distances.max(axis=-1), 0.0)
         reach = (2 * farthest + 5 * np.sqrt(farthest)) / unit[..., 0]
-        return cls(weights, constants, separation, present, reach)
+        return cls(weights, constants, (spread > 0) / unit[..., 0], present, reach)
+
+    def classifier(self, priors: np.ndarray, temperature: float) -> Classifier:
+        """Of a single model."""
+        power = float(temperature * self.tilt) or 1.0
+        return Classifier(self.weights, self.constants, priors * self.present, temperature, power)
+
+
+def spread_of(priors: np.ndarray) -> float:
+    """The variance of a row's log prior."""
+    logs = np.log(priors / priors.max())
+    return float(priors @ (logs - priors @ logs) ** 2)
 
 
 def likelihoods(evidence: np.ndarray, temperature: np.ndarray | float) -> np.ndarray:
@@ -67,50 +85,33 @@ def likelihoods(evidence: np.ndarray, temperature: np.ndarray | float) -> np.nda
     return np.exp(np.maximum(logs, _LEAST, out=logs), out=logs)
 
 
-def textbook_labels(
-    evidence: np.ndarray, separation: np.ndarray | float, priors: np.ndarray
-) -> np.ndarray:
-    """The mask (..., q, m) of the class that each row gets if the normal model is trusted."""
-    with np.errstate(divide="ignore"):  # a class that the training set lacks has prior 0
-        labels = np.argmax(separation * evidence + np.log(priors), axis=-2, keepdims=True)
-    return labels == np.arange(evidence.shape[-2])[:, None]
-
-
-def put_first(odds: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Raise the odds (..., q, m) of the classes in a mask, just enough to be the largest."""
-    rivals = np.where(labels, 0.0, odds).max(axis=-2, keepdims=True)
-    return np.where(labels, np.maximum(odds, rivals * (1 + _NOTHING)), odds)
-
-
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """One model's calibrated rule, from its fitted indicators to probabilities.
-
-    The temperature scales the evidence and leaves the priors alone, so between unequal classes it
-    moves the boundary. Least squares on tall data is Fisher's rule, whose labels are known from
-    every textbook. It keeps them: where the two boundaries disagree, the classes are called even.
-    """
+    """One model's calibrated rule: probability ~ prior ** power * exp(temperature * evidence)."""
 
     weights: np.ndarray  # (q, q)
     constants: np.ndarray  # (q,)
     priors: np.ndarray  # (q,)
     temperature: float
-    textbook: float  # the separation if the textbook's labels are kept, and else 0
+    power: float
 
     def evidence(self, fitted: np.ndarray) -> np.ndarray:
         """(q, m) for the fitted indicators (m, q)."""
         return self.weights @ fitted.T + self.constants[:, None]
 
+    @property
+    def _log_priors(self) -> np.ndarray:
+        with np.errstate(divide="ignore"):  # a class that the training set lacks has prior 0
+            return self.power * np.log(self.priors)
+
     def log_probabilities(self, params: np.ndarray) -> np.ndarray:
         """From the indicators' intercepts and slopes (1 + p, q) to theirs, centred over classes."""
         logs = self.temperature * params @ self.weights.T
-        logs[0] += self.temperature * self.constants + np.log(self.priors)
+        logs[0] += self.temperature * self.constants + self._log_priors
         return logs - logs.mean(axis=1, keepdims=True)
 
     def probabilities(self, fitted: np.ndarray) -> np.ndarray:
         """(m, q) for the fitted indicators (m, q). A row with NaN gives NaN."""
-        evidence, priors = self.evidence(fitted), self.priors[:, None]
-        odds = likelihoods(evidence, self.temperature) * priors
-        if self.textbook:
-            odds = put_first(odds, textbook_labels(evidence, self.textbook, priors))
+        logs = self.temperature * self.evidence(fitted) + self._log_priors[:, None]
+        odds = likelihoods(logs, 1.0) * (self.priors > 0)[:, None]
         return (odds / odds.sum(axis=0)).T

@@ -13,11 +13,13 @@ from typing import Any, NoReturn
 import numpy as np
 
 from contreg.core.discriminant import Classifier, Discriminant
+from contreg.core.preparation import prepare
 from contreg.core.refit.job import Job
 from contreg.core.splits import Splits
 from contreg.partitioned.judging import ScatteredStudy, needs_rows
 from contreg.partitioned.passes import FoldEquations, Piece
-from contreg.validation.brier import Brier, Calibrated, Panel, is_judged, keeps_textbook_labels
+from contreg.validation.brier import Brier, Calibrated, Panel, is_judged
+from contreg.validation.repeats import find_repeats
 from contreg.validation.study import Study
 from contreg.validation.surface import Surface, standard_errors_of
 
@@ -104,6 +106,14 @@ class GatheredPanel(Panel):
         return self.piece.weights
 
     @property
+    def _counts(self) -> np.ndarray:
+        return self.study.class_counts
+
+    @property
+    def _copies(self) -> np.ndarray | None:
+        return find_repeats(prepare(self.piece.X.copy(), self.piece.Y))
+
+    @property
     def _mass(self) -> float:
         return self.study.problem.mass
 
@@ -130,15 +140,12 @@ class FoldClassifiers:
         tuning, temperature = calibrated.tuning, calibrated.classifier.temperature
         study, method, ncomp = tuning.study, tuning.fit.method, tuning.choice[1]
         assert isinstance(study, ClassStudy)
-        keeps_labels, rules = keeps_textbook_labels(method, study.problem), {}
+        rules = {}
         for block in study.refit(method, ncomp):
             assert block.unexplained is not None
             for fold, unexplained in zip(block.folds, block.unexplained[:, 0, ncomp], strict=True):
-                rule = Discriminant.of(study.class_totals[fold], unexplained)
-                priors, textbook = calibrated.priors * rule.present, rule.separation * keeps_labels
-                rules[fold] = Classifier(
-                    rule.weights, rule.constants, priors, temperature, float(textbook)
-                )
+                rule = Discriminant.of(study.class_totals[fold], unexplained, calibrated.spread)
+                rules[fold] = rule.classifier(calibrated.priors, temperature)
         return cls(study.equations(method, [ncomp]), [rules[fold] for fold in sorted(rules)])
 
     def probabilities(self, piece: Piece) -> np.ndarray:

@@ -36,8 +36,10 @@ def validation(subject: Subject, ax: Axes) -> None:
     high = max(min(np.nanmax(shown), 1.5 * table.iloc[0, 0]), chosen)
     if 4 * low < high < 1e6 * low:
         canvas.logarithmic_y(ax, low / 1.12, high * 1.12)
-    elif high > low * (1 + 1e-6):
+    elif high > low * (1 + 1e-4):
         ax.set_ylim(low - 0.06 * (high - low), high + 0.06 * (high - low))
+    elif low > 0:  # models that are as good as equal are to look so
+        ax.set_ylim(0.95 * low, 1.05 * low)
     ax.set_ylabel(label)
     canvas.remark(ax, canvas.plain(choice.validation, 44))
     legends.legend(ax)

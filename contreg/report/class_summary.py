@@ -9,13 +9,14 @@ import pandas as pd
 
 from contreg.report import gathering, render
 from contreg.report.tabulation import Figures, Tabulation, aligned
-from contreg.report.wording import count, one_line
+from contreg.report.wording import one_line
 from contreg.results.analysis import Analysis
 from contreg.results.class_validation import ClassValidation
 from contreg.results.classifying import Classifying, Performance
-from contreg.validation.brier import JUDGED
+from contreg.validation.brier import JUDGED, Calibrated
 
 _FACTORS, _CLASSES, _SLOPES, _COLUMNS = 8, 20, 5, 5  # rows or columns that fit on a screen
+_NEXT_TO_NONE = 0.05  # of the held-out signal
 _SHARE = "{:.3f}".format
 
 
@@ -33,12 +34,13 @@ def summarise_classes(
         rank = "" if choice.ncomp >= q - 1 else "reduced rank "
         choice = replace(choice, special_case=f"{rank}discriminant analysis")
     facts = choice.lines() | replace(sample, responses=sample.responses[:1]).lines()
-    priors = "their shares of the rows" if analysis.origin.options.priors is None else "given"
+    has_priors = analysis.origin.options.priors is not None
+    priors = "given" if has_priors else "their shares of the rows"
     facts["Classes"] = f"{q}, by a linear discriminant rule; the priors are {priors}"
     facts["Validation"] = f"{choice.validation}, which also calibrate the probabilities"
     tables = {
         "factors": _by_factors(cv.brier.iloc[choice.row].dropna(), choice.ncomp),
-        "performance": _performance(training, cv),
+        "performance": _performance(training, cv, has_priors),
         "confusion": _confusion(cv.confusion),
         "classes": _classes(model.priors, analysis.study.class_counts, cv.by_class),
         "coefficients": _slopes(model.discriminant, sample.deviations, max_terms),
@@ -52,11 +54,11 @@ def summarise_classes(
     if not hidden["coefficients"]:
         shown[-1] = replace(shown[-1], columns=shown[-1].columns[:_COLUMNS])
     title = one_line(f"{choice.title} of classes: {sample.formula}")
-    notes = [*_notes(analysis, choice.searched), *analysis.notes]
+    notes = [*_notes(analysis, cv._calibrated, choice.searched), *analysis.notes]
     return render.Tabled(render.Page(title, facts, shown, notes), tables)
 
 
-def _notes(analysis: Analysis, searched: bool) -> list[str]:
+def _notes(analysis: Analysis, calibrated: Calibrated, searched: bool) -> list[str]:
     tuning, notes = analysis.tuning, []
     scores = tuning.surface.pooled
     if scores[tuning.choice] > scores[0, 0] * (1 - 1e-6) and analysis.problem.max_rank:
@@ -64,10 +66,16 @@ def _notes(analysis: Analysis, searched: bool) -> list[str]:
         notes.append(f"In cross-validation, the {baseline} alone predict as well as this model.")
     elif searched or analysis.screening is not None:
         notes.append("The CV figures also made the choice. nested_cv() gives some that did not.")
+    if calibrated.trust < 0.5 and not calibrated.spread:
+        outcome = "only the priors" if calibrated.trust < _NEXT_TO_NONE else "drawn to the priors"
+        notes.append(
+            "The held-out rows part the classes no better than luck could, so the probabilities "
+            f"are {outcome}."
+        )
     if max(analysis.problem.n, len(analysis.study.splits.rows)) > JUDGED:
         notes.append(
-            f"Up to about {JUDGED:,} of the held-out rows chose and calibrated the model. Its "
-            "own figures come from all of them."
+            f"Up to about {JUDGED:,} of the held-out rows, matched to the class means of all, "
+            "chose and calibrated the model. Its own figures come from all of them."
         )
     return notes
 
@@ -80,7 +88,7 @@ def _by_factors(scores: pd.Series, ncomp: int) -> Tabulation:
     return Tabulation({"ncomp": scores.index}, columns, shown, chosen=chosen)
 
 
-def _performance(training: Performance, cv: ClassValidation) -> Tabulation:
+def _performance(training: Performance, cv: ClassValidation, has_priors: bool) -> Tabulation:
     names = {
         "brier": "Brier score",
         "accuracy": "accuracy",
@@ -92,7 +100,8 @@ def _performance(training: Performance, cv: ClassValidation) -> Tabulation:
         Figures(heading, np.array([training[name], held_out[name]]), "{:.4f}".format)
         for name, heading in names.items()
     ]
-    return Tabulation({"rows": ["training", "CV"]}, columns, range(2))
+    caption = "The Brier score weighs each class by its prior" if has_priors else ""
+    return Tabulation({"rows": ["training", "CV"]}, columns, range(2), caption)
 
 
 def _confusion(table: pd.DataFrame) -> Tabulation:
@@ -124,7 +133,9 @@ def _slopes(table: pd.DataFrame, deviations: np.ndarray, max_terms: int | None) 
     if len(table) > max(2 * _SLOPES if max_terms is None else max_terms, _SLOPES + 1):
         sizes = np.linalg.norm(table.iloc[1:], axis=1) * deviations
         shown = sorted((1 + np.argsort(-sizes)[:_SLOPES]).tolist())
-        caption = f"The {_SLOPES} largest of {count(len(sizes), 'slope')} of the log probabilities"
+        caption = (
+            f"Log probability per unit; the {_SLOPES} of {len(sizes):,} that are largest per SD"
+        )
     if len(shown) < len(table) or len(columns) > _COLUMNS:
         caption += "; discriminant has all"
     return Tabulation({"term": table.index}, columns, shown, caption)

@@ -16,7 +16,6 @@ from contreg.results.analysis import Analysis
 from contreg.results.classifying import FIGURES, Performance, labels_of, measure, refused
 from contreg.results.validation import CrossValidation
 from contreg.validation.brier import Calibrated, Panel
-from contreg.validation.tuning import Tuning
 
 _NO_DISTANCE = "a wrong label is at no distance from the right one. Use cv.brier or cv.accuracy."
 
@@ -43,9 +42,6 @@ class ClassValidation(CrossValidation):
 
     With `priors`, the Brier score weighs each class by its prior.
     """
-
-    def __init__(self, tuning: Tuning, frame: ModelFrame) -> None:
-        super().__init__(tuning, frame)
 
     msep = refused("cv.msep", _NO_DISTANCE)
     rmsep = refused("cv.rmsep", _NO_DISTANCE)

@@ -77,8 +77,11 @@ class Classification(Classifying, Result):
 
     @cached_property
     def _training(self) -> Performance:
-        probabilities, analysis = self.predict(type="probability").to_numpy(), self.analysis
-        return measure(probabilities, analysis.study.codes, self.classes, analysis.frame.weights)
+        """As in `cv`, each class counts as its prior in the Brier score."""
+        probabilities, study = self.predict(type="probability").to_numpy(), self.analysis.study
+        weights = study.problem.rows.weights
+        emphasis = weights * (self.cv._calibrated.priors / study.class_weights)[study.codes]
+        return measure(probabilities, study.codes, self.classes, weights, emphasis=emphasis)
 
     @property
     def _regression(self) -> Result:

@@ -131,7 +131,7 @@ class ScatteredClassification(ScatteredResult, Classification):  # type: ignore[
     @cached_property
     def _training(self) -> Performance:
         fitted = partial(_fitted, self.analysis.equation, self._classifier)
-        return _measured(self.analysis.study.passes, fitted)
+        return _measured(self.analysis.study.passes, fitted, self.cv._calibrated.priors)
 
     @property
     def _sampled(self) -> ScatteredResult:

@@ -7,25 +7,26 @@ a discriminant rule, and the held-out rows give each model its temperature.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from contreg.core.discriminant import Classifier, Discriminant
+from contreg.core.discriminant import Classifier, Discriminant, spread_of
 from contreg.core.method import Method
 from contreg.core.problem import Problem
 from contreg.core.refit.job import Block
 from contreg.core.spectrum import times
 from contreg.core.splits import Splits
 from contreg.validation.loss import HeldOut, Loss
+from contreg.validation.population import Population, steadied
 from contreg.validation.study import Study
 from contreg.validation.surface import Surface
-from contreg.validation.temperature import Evidence, settle
+from contreg.validation.temperature import Evidence, Support, settle
 from contreg.validation.tuning import Tuning
 
 # Unlike a squared error, this score needs each row under each model. So models are chosen and
-# calibrated on about this many of the held-out rows. The chosen one's figures come from all.
+# calibrated on about this many of the held-out rows, matched to all of them.
 JUDGED = 3000
 _CHUNK = 1 << 16  # elements that stay in cache
 _GOLDEN = (5**0.5 - 1) / 2
@@ -42,9 +43,14 @@ def is_judged(positions: np.ndarray, codes: np.ndarray, counts: np.ndarray) -> n
     return (positions * _GOLDEN) % 1 * counts[codes] < JUDGED / len(counts)
 
 
-def keeps_textbook_labels(method: Method, problem: Problem) -> bool:
-    """Whether a method at one value is least squares on tall data, and so Fisher's own rule."""
-    return not problem.wide and (method.is_least_squares or method.held_delta == 0)
+def prior_spread(method: Method, ncomp: int, problem: Problem, priors: np.ndarray) -> float:
+    """What `Discriminant` needs to know of a method at one value.
+
+    Least squares on tall data is Fisher's own rule, and keeps the labels of every textbook.
+    """
+    is_least_squares = method.is_least_squares or method.held_delta == 0
+    is_textbook = is_least_squares and not problem.wide if ncomp else not problem.max_rank
+    return spread_of(priors) if is_textbook else 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,45 +99,76 @@ class Panel:
         totals, shares = self._class_weights
         return self.own_weights * (shares / totals)[self.codes]
 
-    @cached_property
-    def repeats(self) -> float:
-        return len(self.rows) / np.count_nonzero(np.bincount(self.rows))
+    @property
+    def is_sample(self) -> bool:
+        return bool(self.judged_shares.min() < 1)
+
+    @property
+    def _counts(self) -> np.ndarray:
+        """(q,) each class's entries, judged or not."""
+        return np.bincount(self.study.codes[self.splits.rows], minlength=len(self.priors))
 
     @cached_property
-    def count(self) -> float:
-        """How many independent rows the entries amount to. Weights count as in a variance."""
-        totals, shares = self._class_weights
-        one = min(self.study.problem.tally.lightest, 1.0)
-        return float(1 / np.sum(shares**2 / totals) / one / self.repeats)
+    def judged_shares(self) -> np.ndarray:
+        """(q,) of each class's entries."""
+        counts, judged = self._counts, np.bincount(self.codes, minlength=len(self.priors))
+        return np.where(counts > 0, judged / np.maximum(counts, 1), 1.0)
+
+    @property
+    def _copies(self) -> np.ndarray | None:
+        """(m,) codes that the exact copies of a measured row share."""
+        return None if self.study.repeats is None else self.study.repeats[self.rows]
+
+    @cached_property
+    def support(self) -> Support:
+        """Rows count by Kish's formula, whatever the scale of their weights, and copies as one."""
+        copies = None if self.is_sample else self._copies
+        units = np.unique(self.rows if copies is None else copies, return_inverse=True)[1]
+        squares = self.weights * np.bincount(units, self.weights)[units]
+        repeats = len(self.rows) / len(np.unique(self.rows))
+        return Support(1 / squares.sum(), 1 / (squares @ self.judged_shares[self.codes]), repeats)
+
+    def _freedom(self, ncomps: np.ndarray) -> np.ndarray:
+        """(M,) see `Evidence`. It is the same in a search and out of it, so `at` repeats a fit."""
+        study = self.study
+        source = study.same_folds_as if study.selects and study.same_folds_as else study
+        predictors = np.count_nonzero(source.problem.x_squares)
+        free = study.problem.projected - 1 + predictors * (ncomps > 0)
+        return free / (free + min(study.unit_count, self.support.whole_count))
 
     def evidence(self, surface: Surface, rows: np.ndarray, ncomps: np.ndarray) -> Evidence:
         """Of the M models at these rows of the grid and these numbers of factors."""
         study, splits, q = self.study, self.splits, len(self.priors)
-        grid = surface.method.values
-        is_textbook = {
-            row: keeps_textbook_labels(surface.method.at([grid[row]]), study.problem)
-            for row in set(rows.tolist())
+        grid, kinds = surface.method.values, list(zip(rows, ncomps > 0, strict=True))
+        spreads = {
+            (row, any_): prior_spread(
+                surface.method.at([grid[row]]), any_, study.problem, self.priors
+            )
+            for row, any_ in set(kinds)
         }
-        keeps_labels = np.array([is_textbook[row] for row in rows.tolist()])
+        spread = np.array([spreads[kind] for kind in kinds])
         blocks: Iterable[Block] | None = surface.blocks
         if blocks is None:
             needed, rows = np.unique(rows, return_inverse=True)
             blocks = study.refit(surface.method.at(grid[needed]), int(ncomps.max()))
         values = np.empty((len(rows), q, len(self.rows)))
-        reach, separation = np.empty((2, len(rows), len(splits)))
-        present = np.empty((len(splits), q), bool)
+        reach, tilt = np.empty((2, len(rows), len(splits)))
+        priors = np.empty((len(splits), q))
+        population = Population.empty(study, self.priors, len(rows)) if self.is_sample else None
         for block in blocks:
             assert block.unexplained is not None
-            totals = study.class_totals[block.folds, None]
-            rules = Discriminant.of(totals, block.unexplained[:, rows, ncomps])
-            reach[:, block.folds], separation[:, block.folds] = rules.reach.T, rules.separation.T
-            present[block.folds] = rules.present[:, 0]
-            self._fill(values, block.folds, block.values[:, rows, ncomps], rules)
-        folds, codes = splits.owners[self.entries], self.codes
-        priors = present * self.priors
+            totals, outputs = study.class_totals[block.folds, None], block.values[:, rows, ncomps]
+            rules = Discriminant.of(totals, block.unexplained[:, rows, ncomps], spread)
+            reach[:, block.folds], tilt[:, block.folds] = rules.reach.T, rules.tilt.T
+            priors[block.folds] = rules.present[:, 0] * self.priors
+            self._fill(values, block.folds, outputs, rules)
+            if population is not None:
+                population.add(block.folds, outputs, rules)
         priors /= priors.sum(axis=1, keepdims=True)
-        textbook = separation * keeps_labels[:, None]
-        return Evidence(values, reach, textbook, priors, folds, codes, self.weights)
+        of_models = reach, tilt, spread, self._freedom(ncomps), np.full(len(rows), np.inf)
+        folds = splits.owners[self.entries]
+        evidence = Evidence(values, *of_models, priors, folds, self.codes, self.weights)
+        return evidence if population is None else population.matched(evidence)
 
     def _fill(
         self, values: np.ndarray, folds: np.ndarray, outputs: np.ndarray, rules: Discriminant
@@ -177,15 +214,9 @@ class Panel:
         """Each model's temperature (M,), and its Brier score."""
         step, found = max(_CHUNK // evidence.values[0].size, 1), []
         for start in range(0, len(evidence.values), step):
-            some = slice(start, start + step)
-            part = replace(
-                evidence,
-                values=evidence.values[some],
-                reach=evidence.reach[some],
-                textbook=evidence.textbook[some],
-            )
-            guess = part.sums().guess(self.count, self.repeats)
-            found.append(settle(guess, part.scores(guess), self.count))
+            part = evidence.of_models(slice(start, start + step))
+            guess = part.guess(self.support)[0]
+            found.append(settle(guess, part.scores(guess), self.support.count))
         temperatures, scores = np.hstack(found)
         return temperatures, scores
 
@@ -215,7 +246,10 @@ class Brier(Loss):
         assert isinstance(held, Surface)
         panel = self.panel(held.study)
         evidence = panel.evidence(held, np.full(len(ncomps), row), np.array(ncomps))
-        return panel.as_entries(evidence.losses(panel.calibrate(evidence)[0]))
+        losses = evidence.losses(panel.calibrate(evidence)[0])
+        if panel.is_sample:
+            losses = steadied(losses, evidence, panel.judged_shares)
+        return panel.as_entries(losses)
 
 
 @dataclass(frozen=True, eq=False)
@@ -241,18 +275,29 @@ class Calibrated:
         return panel.evidence(surface, np.array([row]), np.array([ncomp]))
 
     @cached_property
+    def _judged(self) -> tuple[Panel, Evidence]:
+        panel = self._loss.panel(self.tuning.study)
+        return panel, self._evidence(panel)
+
+    @property
+    def trust(self) -> float:
+        """The share of the held-out signal that is not put down to luck."""
+        panel, evidence = self._judged
+        return float(evidence.guess(panel.support)[1][0])
+
+    @cached_property
     def classifier(self) -> Classifier:
         study, fit = self.tuning.study, self.tuning.fit
-        panel, every_row = self._loss.panel(study), study.problem.rows
+        (panel, evidence), every_row = self._judged, study.problem.rows
         scatter = (every_row.Y.T * every_row.weights) @ every_row.Y
-        rule = Discriminant.of(study.class_weights, scatter - study.problem.cross @ fit.slopes)
-        return Classifier(
-            rule.weights,
-            rule.constants,
-            self.priors * rule.present,
-            float(panel.calibrate(self._evidence(panel))[0][0]),
-            float(rule.separation) if keeps_textbook_labels(fit.method, study.problem) else 0.0,
-        )
+        unexplained = scatter - study.problem.cross @ fit.slopes
+        rule = Discriminant.of(study.class_weights, unexplained, self.spread)
+        return rule.classifier(self.priors, float(panel.calibrate(evidence)[0][0]))
+
+    @property
+    def spread(self) -> float:
+        fit = self.tuning.fit
+        return prior_spread(fit.method, fit.ncomp, self.tuning.problem, self.priors)
 
     @cached_property
     def panel(self) -> Panel:

@@ -42,14 +42,7 @@ def priors_of(given: Any, classes: Sequence[Any], totals: np.ndarray) -> np.ndar
         return np.full(len(classes), 1 / len(classes))
     names = ", ".join(map(repr, classes[:20]))
     if hasattr(given, "items"):
-        by_name = {str(name): value for name, value in given.items()}
-        by_name |= dict(given.items())
-        given = [by_name.get(name, by_name.get(str(name))) for name in classes]
-        if None in given:
-            raise ValueError(
-                f"priors has no value for the class {classes[given.index(None)]!r}. "
-                f"Give one for each of {names}."
-            )
+        given = _in_order(dict(given.items()), classes, names)
     values = np.array(list(given) if isinstance(given, Iterable) else given)
     if values.dtype.kind not in "iuf" or values.shape != (len(classes),):
         raise ValueError(
@@ -62,3 +55,24 @@ def priors_of(given: Any, classes: Sequence[Any], totals: np.ndarray) -> np.ndar
             "leave out its rows with subset=."
         )
     return values / values.sum()
+
+
+def _in_order(given: dict[Any, Any], classes: Sequence[Any], names: str) -> list[Any]:
+    """The values of priors by class. A key may also be a class's name as text."""
+    keys = {_as_text(key): key for key in given} | {key: key for key in given}
+    found = [keys.get(name, keys.get(_as_text(name))) for name in classes]
+    if None in found:
+        raise ValueError(
+            f"priors has no value for the class {classes[found.index(None)]!r}. "
+            f"Give one for each of {names}."
+        )
+    if unknown := [key for key in given if key not in found]:
+        raise ValueError(
+            f"priors has a value for {unknown[0]!r}, which is no class in the rows of the fit. "
+            f"Give one for each of {names}, and no other."
+        )
+    return [given[key] for key in found]
+
+
+def _as_text(name: Any) -> str:
+    return name.decode(errors="backslashreplace") if isinstance(name, bytes) else str(name)

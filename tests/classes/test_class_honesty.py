@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import StratifiedKFold
 
 from contreg import cr, folds, ols, pls, ridge
-from contreg.validation.temperature import Evidence
-from labelled import blobs, frame_of
+from labelled import blobs, frame_of, predictors
 
 
 @pytest.mark.parametrize("sizes", [[20, 20], [30, 10], [14, 13, 13]])
@@ -75,20 +75,48 @@ def test_one_wild_row_does_not_spoil_the_calibration():
     assert fit.evaluate(new).brier < clean + 0.1
 
 
-def test_the_sums_of_parts_add_up():
-    whole = pls("y ~ .", blobs([30, 20, 10], 6, 0.7), ncomp=2).cv._calibrated.held_out
-    parts = [
-        Evidence(
-            whole.values[..., rows],
-            *(whole.reach, whole.textbook, whole.priors),
-            *(whole.folds[rows], whole.codes[rows], whole.weights[rows]),
-        )
-        for rows in np.split(np.random.default_rng(0).permutation(60), [25, 25])
-    ]
-    guess = whole.sums().guess(60)
-    assert guess > 0.1
-    assert_allclose((parts[0].sums() + parts[1].sums() + parts[2].sums()).guess(60), guess)
-    assert_allclose(sum(part.scores(guess) for part in parts), whole.scores(guess))
+@pytest.mark.parametrize(("sizes", "p", "effect"), [([10, 10], 5, 0.55), ([95, 45], 9, 0.2)])
+@pytest.mark.parametrize("method", [cr, pls])
+def test_small_weak_tables_keep_their_signal(method, sizes, p, effect):
+    new, scores = blobs(np.multiply(sizes, 20), p, effect, seed=99), []
+    for seed in range(12):
+        data = blobs(sizes, p, effect, seed)
+        rival = LinearDiscriminantAnalysis("lsqr", "auto").fit(predictors(data), data.y)
+        errors = rival.predict_proba(predictors(new)) - pd.get_dummies(new.y).to_numpy()
+        own = method("y ~ .", data).evaluate(new)
+        wrong = 1 - own.accuracy, 1 - rival.score(predictors(new), new.y)
+        scores.append([(own.brier, 2 * np.mean(errors**2)), wrong])
+    assert np.all(np.diff(np.mean(scores, axis=0)) > -0.02)
+
+
+def test_trust_grows_smoothly_with_the_signal():
+    noise, found = blobs([20, 20], 200, 0.0), []
+    for distance in np.linspace(0, 0.6, 31):
+        data = noise.copy()
+        data.loc[data.y == "b", "x0":"x99"] += distance
+        found.append(ridge("y ~ .", data, 1000).cv._calibrated.trust)
+    assert found[0] < 0.01
+    assert found[-1] > 0.99
+    assert np.sum((np.array(found) > 0.05) & (np.array(found) < 0.95)) >= 3
+
+
+def test_the_predictors_that_keep_drops_count_against_a_model():
+    fit = pls("y ~ .", blobs([20, 20], 360, 0.0), ncomp=1, keep=3)
+    assert fit.cv._calibrated.held_out.freedom == pytest.approx(0.9)
+
+
+@pytest.mark.parametrize("weight", [0.01, 100])
+def test_the_scale_of_the_weights_is_no_evidence(weight):
+    data = blobs([20, 20], 100, 0.17)
+    fits = [pls("y ~ .", data, 2, weights=np.full(40, w)) for w in (1, weight)]
+    assert_allclose(*(fit.predict(type="probability") for fit in fits), atol=1e-8)
+
+
+def test_rows_count_by_kish():
+    weights = np.append(0.001, np.resize([1, 3], 39))
+    fit = pls("y ~ .", blobs([20, 20], 9, 0.3), weights=weights, cv=folds(4, repeats=3))
+    size = weights.sum() ** 2 / np.sum(weights**2)
+    assert fit.cv._calibrated.panel.support.count == pytest.approx(size)
 
 
 @pytest.mark.parametrize("cv", ["auto", 5, folds(4, "stratified"), StratifiedKFold(5)])

@@ -142,6 +142,30 @@ def test_a_loaded_model_saves_again_and_a_damaged_one_is_refused(method, tmp_pat
         load(tmp_path / "cut")
 
 
+@pytest.mark.parametrize("ncomp", [None, 0, 2])
+def test_noise_is_shown_as_the_priors(ncomp):
+    fit = pls("y ~ .", blobs([20, 20], 500, 0.0), ncomp)
+    assert "the probabilities are only the priors" in " ".join(repr(fit.summary()).split())
+    if ncomp == 0:
+        assert "priors alone predict as well" in repr(fit.summary())
+    else:
+        assert np.ptp(fit.plot("validation").get_ylim()) > 0.01
+
+
+def test_given_priors_weigh_both_brier_scores_of_the_summary():
+    data = blobs([60, 40], 4, 0.4)
+    fit = pls("y ~ .", data, priors=[0.95, 0.05])
+    losses = ((fit.predict(type="probability") - pd.get_dummies(data.y)) ** 2).sum(axis=1)
+    summary, expected = fit.summary(), losses.groupby(data.y).mean() @ fit.priors
+    assert summary.tables["performance"].iloc[0, 0] == pytest.approx(expected)
+    assert "weighs each class by its prior" in summary.as_text()
+
+
+def test_priors_of_an_unknown_class_are_refused():
+    with pytest.raises(ValueError, match="a value for 'z', which is no class"):
+        pls("y ~ .", blobs([9, 9], 2, 1.0), priors={"a": 1, "b": 1, "z": 5})
+
+
 def test_the_summary(fit):
     summary = fit.summary()
     assert_array_equal(summary.tables["confusion"], fit.cv.confusion)
@@ -150,7 +174,7 @@ def test_the_summary(fit):
     assert "10 stratified folds" in summary.as_text()
     assert "RMSE" not in summary.as_text()
     assert "(discriminant analysis" in repr(cr("y ~ .", DATA, gamma=0).summary())
-    assert "priors alone predict as well" in repr(pls("y ~ .", blobs([20, 20], 9, 0)).summary())
+    assert "priors" not in summary.as_text().split("Validation")[1]
     odd = pls("y ~ .", DATA.assign(y="<b>_" + DATA.y)).summary()
     assert "<b>" not in odd.as_html() + odd.as_latex()
     many = pls("y ~ .", blobs([4] * 26, 30, 1.0), ncomp=3).summary()

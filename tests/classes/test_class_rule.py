@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 from sklearn import datasets as toys
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from statsmodels.datasets import spector
 
 from contreg import Result, cpr, cr, datasets, folds, lsrr, ols, pcr, pls, ridge
 from contreg.validation import brier
@@ -52,10 +53,37 @@ def test_the_textbook_labels_stay_however_cold_the_probabilities(method, effect)
     assert softmax(scores, axis=1)[minority].max(axis=1).mean() > 0.8
 
 
-def test_least_squares_on_tall_noise_gives_the_priors():
-    fit = ols("y ~ .", blobs([900, 100], 3, 0.0))
-    assert fit.ncomp == 1
-    assert_allclose(fit.predict(type="probability")["b"], 0.1, atol=0.02)
+@pytest.mark.parametrize("effect", [0.0, 0.3])
+def test_least_squares_on_many_rows_gives_the_textbook_probabilities(effect):
+    data = blobs([900, 100], 3, effect)
+    expected = softmax(textbook(predictors(data), data.y, predictors(data), [0.9, 0.1]), axis=1)
+    assert_allclose(ols("y ~ .", data).predict(type="probability"), expected, atol=0.02)
+
+
+@pytest.mark.parametrize("sizes", [[130, 60], [40, 12, 8]])
+def test_least_squares_tempers_the_whole_posterior(sizes):
+    data = blobs(sizes, 9, 0.25)
+    fit = ols("y ~ .", data)
+    found = np.diff(np.log(fit.predict(type="probability")))
+    expected = np.diff(textbook(predictors(data), data.y, predictors(data), fit.priors.to_numpy()))
+    assert 0.2 < fit._classifier.power < 1.2
+    assert_allclose(found, fit._classifier.power * expected, atol=1e-5)
+    for fold in range(10):
+        train, test = data[fit.cv.folds != fold], data[fit.cv.folds == fold]
+        scores = textbook(predictors(train), train.y, predictors(test), fit.priors.to_numpy())
+        assert_array_equal(fit.cv.predictions[test.index], fit.classes[scores.argmax(axis=1)])
+
+
+@pytest.mark.parametrize("method", [cr, ols, pls, ridge])
+def test_a_small_weak_table_has_smooth_probabilities_that_at_repeats(method):
+    grades = spector.load_pandas().data
+    fit = method("factor(GRADE) ~ .", grades)
+    found, table = fit.predict(type="probability"), fit.discriminant
+    logs = table.iloc[0] + grades.drop(columns="GRADE") @ table.iloc[1:]
+    assert_allclose(found, softmax(logs, axis=1), atol=1e-10)
+    assert found[1].round(6).nunique() == len(grades)
+    assert found[1].max() > 0.65
+    assert_allclose(fit.at(ncomp=fit.ncomp).predict(type="probability"), found, atol=1e-8)
 
 
 @pytest.mark.parametrize("scale", [False, True])
@@ -138,7 +166,7 @@ def test_held_out_evidence_equals_explicit_refits(name, formula, sizes, p, optio
     splits, held = fit.analysis.study.splits, fit.cv._calibrated.held_out.values[0]
     for fold in range(3):
         train, test = data.iloc[splits.train(fold)], data.iloc[splits.test(fold)]
-        refit = method(formula, train, **setting, **options | {"cv": 2})
+        refit = method(formula, train, **setting, **options | {"cv": 2}, priors=fit.priors)
         indicators = Result(refit.analysis).predict(test).to_numpy()
         expected = refit._classifier.evidence(indicators)
         assert_allclose(held[:, splits.owners == fold], expected, atol=1e-6)
@@ -178,6 +206,57 @@ def test_a_search_of_many_rows_judges_a_sample_and_reports_on_all(monkeypatch):
     assert whole.cv.brier.iloc[0, -1] == pytest.approx(fit.cv.chosen["brier"], rel=0.01)
     assert abs(sampled.loc[1, fit.ncomp] - fit.cv.chosen["brier"]) < 3 * error
     assert fit.cv.se < error < 3 * fit.cv.se
+
+
+@pytest.mark.parametrize("method", [cr, pls, ols])
+def test_a_signal_too_faint_for_the_sample_is_found_in_all_rows(method):
+    data = blobs([70_000, 30_000], 5, 0.0)
+    data["x0"] += 0.06 * (data.y == "b")
+    table = method("y ~ .", data).discriminant
+    expected = LinearDiscriminantAnalysis().fit(predictors(data), data.y).coef_[0, 0]
+    assert table.b["x0"] - table.a["x0"] == pytest.approx(expected, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ .", {}),
+        ("y ~ . + unshrunk(x1)", {"weights": "w", "priors": "equal"}),
+        ("y ~ . - x1 + scale(x1)", {"weights": "w", "cv": folds(3, repeats=2)}),
+        ("y ~ .", {"groups": np.arange(12_000) % 6}),
+    ],
+)
+def test_the_sample_is_calibrated_as_all_rows_would_be(formula, options, monkeypatch):
+    data = blobs([8000, 3500, 500], 4, 0.07)
+    if "weights" in options:
+        data["w"] = np.resize([1, 2, 0.5], len(data))
+    sampled = pls(formula, data, 2, **options).cv._calibrated
+    found, sample, whole = sampled.classifier.temperature, sampled._judged[1], sampled.held_out
+    means = [
+        [e.centred()[0] @ (e.weights * (e.codes == k)) for k in range(3)] for e in (sample, whole)
+    ]
+    assert_allclose(*means, atol=1e-3 * np.abs(means).max())
+    monkeypatch.setattr(brier, "JUDGED", 10**6)
+    error = np.sqrt(2 / sampled._judged[0].support.count)  # of the sample's variance
+    expected = pls(formula, data, 2, **options)._classifier.temperature
+    assert found == pytest.approx(expected, rel=3 * error)
+
+
+@pytest.mark.parametrize("row", [0, 1, 2])
+def test_a_wild_row_does_not_move_the_sample(row):
+    data, new = blobs([6000, 6000], 4, 0.5), blobs([500, 500], 4, 0.5, seed=1)
+    expected = ols("y ~ . - x0", data).evaluate(new).brier
+    data.loc[row, "x0"] = 1e7
+    assert ols("y ~ .", data).evaluate(new).brier == pytest.approx(expected, abs=0.01)
+
+
+def test_many_rows_of_few_groups_are_no_evidence():
+    rng, groups, gaps = np.random.default_rng(0), np.arange(8000) // 500, []
+    for _ in range(5):
+        X = rng.normal(size=(16, 30))[groups] + rng.normal(size=(8000, 30))
+        fit = pls("factor(y) ~ .", frame_of(X, groups % 2), 2, groups=groups)
+        gaps.append(np.abs(fit.predict(type="probability") - 0.5).mean(axis=None))
+    assert np.median(gaps) < 0.01
 
 
 def test_a_weight_of_two_is_a_repeated_row():

@@ -8,6 +8,7 @@ import contreg
 from contreg import Result, cr, ols, pls
 from contreg.partitioned import class_figures, strata
 from contreg.validation import brier
+from labelled import blobs
 from plant import assert_same, cut, plant
 
 
@@ -46,6 +47,14 @@ def test_the_fit_is_that_of_memory(method, formula, options, monkeypatch):
     for name in ("brier", "chosen", "by_class", "confusion", "probabilities", "folds"):
         assert_same(getattr(found.cv, name), getattr(expected.cv, name))
     assert_same(found.summary(), expected.summary())
+
+
+def test_copies_count_once_under_given_folds_too():
+    data = blobs([30, 20], 20, 0.2)
+    data = data.loc[data.index.repeat(np.resize([1, 3], 50))].reset_index(drop=True)
+    found, expected = (pls("y ~ .", rows, 2, cv=4) for rows in (cut(data, 40), data))
+    assert found.cv._calibrated._judged[0].support.count == pytest.approx(40)
+    assert_same(found.discriminant, expected.discriminant)
 
 
 @pytest.fixture(scope="module")
