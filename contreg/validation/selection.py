@@ -120,9 +120,14 @@ def half_paired_error_on_a_grid(surface: Surface, ncomps: np.ndarray) -> Selecti
     """
     best = minimum(surface.pooled, ncomps)
     at_best = surface.losses(best[0], [best[1]])
-    for fewer in ncomps[(ncomps > 0) & (ncomps < best[1]), None]:
-        row, ncomp = minimum(surface.pooled, fewer)
-        error = surface.standard_errors(surface.losses(row, [ncomp]) - at_best)[0]
+    rivals = [minimum(surface.pooled, k) for k in ncomps[(ncomps > 0) & (ncomps < best[1]), None]]
+    errors: dict[int, float] = {}
+    for row, ncomp in rivals:
+        if ncomp not in errors:  # a row may have to be fitted again, so its models go together
+            own = [k for other, k in rivals if other == row]
+            excess = surface.losses(row, own) - at_best
+            errors |= zip(own, surface.standard_errors(excess), strict=True)
+        error = errors[ncomp]
         is_enough = ncomp == surface.problem.q - 1
         if surface.pooled[row, ncomp] - surface.pooled[best] <= (error if is_enough else error / 2):
             return Selection(row, ncomp, "one paired SE" if is_enough else "half a paired SE")
