@@ -20,11 +20,14 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, train_test_split
+from statsmodels.datasets import spector
 
 import contreg
 from benchmarks.measure import MISSED, Row, duration, machine, markdown, verdict
 
 Data = tuple[np.ndarray, np.ndarray]
+# A name, the data for a seed, and the number or share of the rows to train on
+Case = tuple[str, Callable[[int], Data], float]
 BANDS, MOST_FACTORS = 15, 30
 
 
@@ -42,8 +45,39 @@ def simulate(
     return rng.normal(X + 0.2 * (level + tilt * axis), noise), y
 
 
-def problems(outside: Path | None) -> Iterator[tuple[str, Callable[[int], Data], float]]:
-    """Each name, its data for a seed, and the number or share of the rows to train on."""
+def risk_factors(seed: int) -> Data:
+    """A weak table in mixed units, like a study of low birth weight. About 30% are cases."""
+    rng, rows = np.random.default_rng(seed), 1200
+    measured = rng.normal([23, 130], [5, 30], (rows, 2))
+    flags = rng.random((rows, 5)) < [0.15, 0.35, 0.4, 0.07, 0.15]
+    X = np.hstack([measured, flags, rng.poisson([0.2, 0.8], (rows, 2))])
+    logits = 0.5 + X @ [-0.03, -0.015, 1.2, 0.9, 0.9, 1.8, 0.8, 0.5, 0.05]
+    return X, (rng.logistic(size=rows) < logits).astype(int)
+
+
+def shifted(seed: int, columns: int, distance: float) -> Data:
+    """Two equal classes of independent normals, whose means lie this far apart."""
+    X, y = np.random.default_rng(seed).normal(size=(1000, columns)), np.arange(1000) % 2
+    X[:, :2] += y[:, None] * distance / np.sqrt(2)
+    return X, y
+
+
+def weak_tables() -> Iterator[Case]:
+    grades = spector.load_pandas()
+    yield "spector", lambda _: (grades.exog.to_numpy(), grades.endog.to_numpy(int)), 0.75
+    yield "risk factors, 140 × 9", risk_factors, 140
+    yield "2 SD apart, 20 × 5", partial(shifted, columns=5, distance=2), 20
+    yield "1 SD apart, 60 × 10", partial(shifted, columns=10, distance=1), 60
+
+
+def real_spectra(outside: Path) -> Iterator[Case]:
+    cassava = pd.read_csv(outside / "cassava.csv")
+    for column in ("set", "year"):
+        data = cassava.filter(like="nm").to_numpy()[:, ::3], pd.factorize(cassava[column])[0]
+        yield f"cassava, {column}", lambda _, data=data: data, 0.7
+
+
+def problems() -> Iterator[Case]:
     for name in ("wine", "breast_cancer", "digits"):
         data = getattr(toys, f"load_{name}")(return_X_y=True)
         yield name.replace("_", " "), lambda _, data=data: data, 0.7
@@ -54,11 +88,6 @@ def problems(outside: Path | None) -> Iterator[tuple[str, Callable[[int], Data],
     ]:
         settings = {"shares": shares, "effect": effect, "noise": noise}
         yield f"spectra, {name}", partial(simulate, rows=1000, channels=200, **settings), rows
-    if outside is not None:
-        cassava = pd.read_csv(outside / "cassava.csv")
-        for column in ("set", "year"):
-            data = cassava.filter(like="nm").to_numpy()[:, ::3], pd.factorize(cassava[column])[0]
-            yield f"cassava, {column}", lambda _, data=data: data, 0.7
 
 
 def frame(X: np.ndarray, y: np.ndarray | None = None) -> pd.DataFrame:
@@ -100,9 +129,9 @@ RIVALS = {
 METHODS = {"cr": partial(ours, contreg.cr), "pls": partial(ours, contreg.pls), **RIVALS}
 
 
-def accuracy(seed: int, splits: int, outside: Path | None) -> list[Row]:
+def accuracy(cases: Iterator[Case], seed: int, splits: int, has_target: bool = False) -> list[Row]:
     figures, rows = [], []
-    for name, make, size in problems(outside):
+    for name, make, size in cases:
         found = np.zeros((splits, len(METHODS), 2))
         for split in range(seed, seed + splits):
             X, y = make(split)
@@ -114,13 +143,13 @@ def accuracy(seed: int, splits: int, outside: Path | None) -> list[Row]:
                 squares = (probabilities - np.eye(y.max() + 1)[truth]) ** 2
                 wrong = probabilities.argmax(axis=1) != truth
                 found[split - seed, i] = squares.sum(axis=1).mean(), wrong.mean()
-        figures += [] if name.startswith("cassava") else [found]
+        figures.append(found)
         rows.append({"Data": name} | _cells(found.mean(axis=0)))
     by_split = np.mean(figures, axis=0)
     means, errors = by_split.mean(axis=0), (by_split - by_split[:, :1]).std(axis=0, ddof=1)
     best = means[-len(RIVALS) :].min(axis=0)
-    met = {"Met": "yes" if np.all(means[0] <= best) else MISSED}
-    rows.append({"Data": "mean, without cassava"} | _cells(means) | met)
+    met = {"Met": "yes" if np.all(means[0] <= best) else MISSED} if has_target else {}
+    rows.append({"Data": "mean"} | _cells(means) | met)
     return [*rows, {"Data": "SE of the difference from cr"} | _cells(errors / np.sqrt(splits))]
 
 
@@ -156,6 +185,7 @@ def timed_problems() -> Iterator[tuple[str, Data]]:
     for rows, channels, q in [(100, 1000, 3), (1000, 500, 4), (5000, 50, 3), (200_000, 50, 3)]:
         data = simulate(0, rows, channels, [1 / q] * q, 0.5, 0.05)
         yield f"{rows:,} × {channels:,}, {q} classes", data
+    yield "1,500 × 50, 60 classes", simulate(0, 1500, 50, [1 / 60] * 60, 0.5, 0.05)
 
 
 def seconds(*works: Callable[[], object]) -> np.ndarray:
@@ -193,7 +223,7 @@ def speed() -> list[Row]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="any of accuracy, noise and speed; by default all")
+    parser.add_argument("parts", nargs="*", help="any of accuracy, weak, cassava, noise and speed")
     parser.add_argument(
         "--seed", type=int, default=3000, help="the first; lower ones served to tune"
     )
@@ -201,10 +231,13 @@ def main() -> int:
     parser.add_argument("--outside", type=Path, help="a folder with cassava.csv")
     given = parser.parse_args()
     parts = {
-        "accuracy": partial(accuracy, given.seed, given.splits, given.outside),
+        "accuracy": partial(accuracy, problems(), given.seed, given.splits, has_target=True),
+        "weak": partial(accuracy, weak_tables(), given.seed, given.splits),
         "noise": partial(noise, given.seed, given.splits),
         "speed": speed,
     }
+    if given.outside is not None:
+        parts["cassava"] = partial(accuracy, real_spectra(given.outside), given.seed, given.splits)
     warnings.filterwarnings("ignore", module="sklearn")  # NIPALS often stops at its last iteration
     print(machine("scikit-learn"))
     tables = []
