@@ -20,6 +20,8 @@ def number_in(text: str) -> float | None:
 
 def level_of(value: Any) -> Level:
     """Reduce a factor's value to plain data, in which 4 and 4.0 are one level."""
+    if isinstance(value, bytes):
+        return _decoded(value)
     if isinstance(value, np.float32):
         value = float(str(value))  # 0.1, and not 0.10000000149.
     if isinstance(value, (np.datetime64, np.timedelta64)):
@@ -28,6 +30,11 @@ def level_of(value: Any) -> Level:
     if isinstance(value, float) and np.isfinite(value):
         return int(value) if value.is_integer() else value
     return value if isinstance(value, int) else str(value)
+
+
+def _decoded(value: Any) -> Any:
+    """Bytes, as readers of ARFF, SAS and HDF5 files give them, are text."""
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
 
 
 def distinct_values(column: pd.Series) -> np.ndarray:
@@ -105,7 +112,9 @@ def clean(values: Any, name: str | None = None) -> pd.Series:
         if isinstance(values, np.ndarray):
             return pd.Series(values.astype(float, copy=False), name=name, copy=False)
         return pd.Series(values.to_numpy(float, na_value=np.nan), name=name, copy=False)
-    column = pd.Series(values, name=name, copy=False)
+    column = pd.Series(
+        values.astype(object) if values.dtype.kind == "S" else values, name=name, copy=False
+    )
     if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind in "mM":
         return column
     if column.dtype == bool:
@@ -117,6 +126,8 @@ def clean(values: Any, name: str | None = None) -> pd.Series:
         numbers = np.full(len(column), np.nan)
         numbers[~missing] = present.to_numpy(object)
         return pd.Series(numbers, name=name, copy=False)
+    if kind == "bytes":
+        return column.map(_decoded)
     if kind == "boolean":
         return column.astype("boolean" if missing.any() else bool)
     return column

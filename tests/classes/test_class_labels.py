@@ -146,3 +146,14 @@ def test_priors_in_every_form():
     ]:
         with pytest.raises(ValueError, match=message):
             pls("y ~ .", DATA, priors=priors)
+
+
+@pytest.mark.parametrize(
+    "kind", [np.asarray, lambda b: b.astype(object), lambda b: pd.Categorical(list(b))]
+)
+def test_bytes_are_text(kind):
+    data = blobs([12, 9], 2, 1.0).assign(site=np.resize(["north", "söder"], 21))
+    raw = data.assign(**{c: kind(np.array([s.encode() for s in data[c]])) for c in ("y", "site")})
+    fit, expected = pls("y ~ .", raw, priors={b"a": 1, "b": 2}), pls("y ~ .", data, priors=[1, 2])
+    pd.testing.assert_frame_equal(fit.discriminant, expected.discriminant)
+    assert fit.evaluate(raw).brier == pytest.approx(expected.evaluate(data).brier)
