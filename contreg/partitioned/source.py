@@ -113,7 +113,7 @@ class DaskSource:
         headings, rows = graphs.empty_of(self.data).columns, np.arange(count)
         head = self.head.take(rows % len(self.head)).reset_index(drop=True)
         shown = shown.take(rows % len(shown)).reset_index(drop=True)
-        whole = pd.concat([shown, head.drop(columns=shown.columns)], axis=1)
+        whole = pd.concat([shown, head.drop(columns=shown.columns, errors="ignore")], axis=1)
         given = _roles(self.options)
         texts = {role: value for role, value in given.items() if not graphs.is_dask(value)}
         whole = whole.reindex(columns=headings, fill_value=0.0)

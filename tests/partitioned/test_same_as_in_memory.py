@@ -116,6 +116,12 @@ def test_exact_repeats_stay_in_one_fold(copies):
     assert_same(*(fit.predict(data, interval="prediction") for fit in (found, expected)))
 
 
+def test_exact_repeats_with_a_column_of_text():
+    data = pd.concat([PLANT[:200], PLANT[:50]], ignore_index=True)[["y", "a", "b", "site"]]
+    found, expected = both(pls, "y ~ .", data)
+    assert_same(found.cv.msep, expected.cv.msep)
+
+
 def test_types_and_a_repeated_index():
     data = PLANT.assign(
         a=PLANT.a.astype("Float64").mask(PLANT.index % 50 == 0),
