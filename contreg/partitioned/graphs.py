@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from contreg.core.threads import blas_for
 
@@ -90,7 +91,7 @@ def joined_and_merged(merge: Callable[[list[T]], T], lists: list[list[T]]) -> li
     return [merge(values)] if values else []
 
 
-def as_frame(tasks: Sequence[Any], empty: pd.DataFrame | pd.Series) -> Any:
+def _as_frame(tasks: Sequence[Any], empty: pd.DataFrame | pd.Series) -> Any:
     """The lazy frame or series of which the tasks give the partitions."""
     from dask.dataframe import from_delayed
 
@@ -103,6 +104,48 @@ def by_partition(function: Callable[[pd.DataFrame], Any], frame: Any) -> Any:
     return frame.map_partitions(
         partial(_run, shared=[function]), meta=empty, enforce_metadata=False
     )
+
+
+def by_number(function: Callable[[pd.DataFrame, int], Any], frame: Any, empty: Any) -> Any:
+    """The same for a function that also takes the partition's number.
+
+    Dask may have joined neighbours of `partitions` by then, and counts those as one.
+    """
+    each = partial(_numbered, function)
+    return frame.map_partitions(each, meta=empty, enforce_metadata=False)
+
+
+def _numbered(function: Callable, part: pd.DataFrame, partition_info: Any = None) -> Any:
+    return _run(part, [function], partition_info["number"])
+
+
+def joined(frame: Any, column: str, series: Any, what: str) -> Any:
+    """The frame with a series as one more column.
+
+    Dask would match any other series by a shuffle on the index, and files often repeat theirs.
+    """
+    from dask.dataframe import Index
+    from dask.dataframe.dask_expr._expr import are_co_aligned
+
+    if isinstance(series, Index):
+        raise TypeError(f"{what} is a Dask index. Start from data.index.to_series().")
+    is_sorted = frame.known_divisions and series.known_divisions
+    if not (is_sorted or are_co_aligned(frame.expr, series.expr)):
+        raise ValueError(
+            f"{what} is a Dask series that was not computed from this frame, so there is no "
+            "telling which row each value belongs to. Merge it into the frame by a key first."
+        )
+    return frame.assign(**{column: series})
+
+
+def row_hashes(part: pd.DataFrame) -> pd.Series:
+    """Alike for equal rows, whatever the types that their files give the numbers."""
+    columns = {
+        place: values.to_numpy(float, na_value=np.nan) + 0.0 if is_numeric_dtype(values) else values
+        for place, (_, values) in enumerate(part.reset_index(drop=True).items())
+    }
+    table = pd.DataFrame(columns, pd.RangeIndex(len(part))).assign(constant=0)
+    return pd.util.hash_pandas_object(table, index=False).set_axis(part.index)
 
 
 def by_key(
@@ -119,7 +162,7 @@ def by_key(
     """
     rows, width = shape
     count = min(len(parts), 1 + rows * (width + 1) // _SHUFFLED)
-    frame = as_frame(mapped(partial(_keyed_table, keyed, width), parts), _table([], width))
+    frame = _as_frame(mapped(partial(_keyed_table, keyed, width), parts), _table([], width))
     met = partitions(frame.shuffle("key", ignore_index=True, npartitions=count))
     found = merged_lists(merge, mapped(partial(_finished, finish), met))
     assert found is not None

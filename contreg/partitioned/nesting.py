@@ -41,7 +41,7 @@ def outer_folds(study: ScatteredStudy, cv: Any) -> tuple[DaskSource, Passes]:
     labels = {role: name for role, name in source.intake.labels.items() if role != "cv"}
     if graphs.is_dask(cv):
         labels["cv"] = column_for("outer cv")
-        source = replace(source, frame=source.frame.assign(**{labels["cv"]: cv}))
+        source = replace(source, frame=graphs.joined(source.frame, labels["cv"], cv, "cv"))
     outer = replace(source, intake=replace(source.intake, labels=labels), cv=dask_cv(cv))
     return source, digested_as(outer, design).passes
 

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -22,6 +23,8 @@ from contreg.partitioned.census import Census
 T = TypeVar("T")
 
 _PIECE = 1 << 22  # cells of a design that are held at a time
+_CHECKED = 64  # rows of a piece whose predictors are checked
+_MARKED = 8  # columns
 _FEW_OUTPUTS = 32  # up to which every fold's model for every row beats gathering each fold's rows
 
 
@@ -57,9 +60,11 @@ class Piece:
 
     @property
     def checksum(self) -> np.ndarray:
-        """(2,) a sum that changes if the responses or their folds do, and the size of its terms."""
-        terms = self.Y[:, 0] * (self.folds + 1.0)
-        return np.array([terms.sum(), np.abs(terms).sum()])
+        """(2, 2) sums that change if the rows or their folds do, each with the size of its terms."""
+        some = slice(None, None, 1 + len(self) // _CHECKED)
+        others = np.column_stack([self.X[some], self.Y[some], self.weights[some]])
+        both = self.Y[:, 0] * (self.folds + 1.0), np.arcsinh(others)  # lest a column dwarf the rest
+        return np.array([[terms.sum(), np.abs(terms).sum()] for terms in both])
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +102,8 @@ class Intake:
     without: tuple[Allotment, int] | None = None  # an outer fold that is left out
 
     def kept(self, part: pd.DataFrame, partition: int) -> Kept:
-        table, weights, eligible = kept = self.reading.kept(part)
+        with _naming(partition):
+            table, weights, eligible = kept = self.reading.kept(part)
         if self.without is None or not len(table):
             return kept
         inside = self.without[0].folds(table, partition) != self.without[1]
@@ -116,7 +122,8 @@ class Scan:
     allotment: Allotment
     groups: Lookup | None
     class_counts: np.ndarray | None  # (q,) if the response is a class
-    checksums: np.ndarray | None = None  # (partitions, 2) as the first pass found them
+    checksums: np.ndarray | None = None  # (partitions, 2, 2) as the first pass found them
+    marks: np.ndarray | None = None  # (partitions, 2) see `mark_of`
 
     def expects(self, kept: Kept, partition: int) -> bool:
         return len(kept.table) == np.ptp(self.allotment.starts[partition : partition + 2])
@@ -132,32 +139,69 @@ class Scan:
         for table in kept.table.pieces(-(-len(folds) // -(-len(folds) // most))):
             rows = slice(start, start := start + len(table))
             per_row = kept.weights[rows], folds[rows], groups[rows], positions[rows]
-            yield Piece(
-                right.build(table), left.build(table), *per_row, table.selected, table.index
-            )
+            with _naming(partition):
+                X, Y = right.build(table), left.build(table)
+            yield Piece(X, Y, *per_row, table.selected, table.index)
 
     def apply(self, function: Callable[[Piece], T], part: pd.DataFrame, partition: int) -> list[T]:
         """The function of each piece, provided that the rows are those that were fitted."""
         assert self.checksums is not None
-        kept, (expected, size) = self.intake.kept(part, partition), self.checksums[partition]
-        results, checksum = [], 0.0
+        kept, (expected, size) = self.intake.kept(part, partition), self.checksums[partition].T
+        results, checksum = [], np.zeros(2)
         if is_same := self.expects(kept, partition):
             for piece in self.pieces_of(kept, partition):
-                checksum += piece.checksum[0]
+                checksum += piece.checksum[:, 0]
                 results.append(function(piece))
-        if not is_same or abs(checksum - expected) > 1e-12 * size:
-            raise ValueError(
-                f"Partition {partition} no longer has the rows that were fitted, in their order. "
-                "If its files have changed, fit again. If it comes from a shuffle, a merge or a "
-                "random draw, fix it first with data.persist(), or write it to Parquet."
-            )
+        if not is_same or np.any(np.abs(checksum - expected) > 1e-12 * size):
+            raise _Changed(partition)
         return results
+
+    def apply_to_run(
+        self, function: Callable[[Piece], T], run: pd.DataFrame, number: int
+    ) -> list[T]:
+        """The same for some neighbouring partitions that Dask has joined, or for just one."""
+        assert self.marks is not None
+        if not len(run):
+            return []
+        edges = np.append(0, self.marks[:, 0].cumsum())
+        alike = (self.marks[:, 1] == mark_of(run)[1]) & np.isin(edges[:-1] + len(run), edges)
+        for first in sorted(np.flatnonzero(alike), key=lambda i: abs(edges[i] - number * len(run))):
+            last, cuts = np.searchsorted(edges, edges[first] + len(run)), edges - edges[first]
+            parts = ((run.iloc[cuts[i] : cuts[i + 1]], i) for i in range(first, last))
+            with suppress(_Changed):
+                return [result for part in parts for result in self.apply(function, *part)]
+        raise _Changed(number)
+
+
+def mark_of(part: pd.DataFrame) -> np.ndarray:
+    """(2,) the length of a partition, and a hash of its first numbers, to know it again by."""
+    hashes = graphs.row_hashes(part.iloc[:1, :_MARKED].select_dtypes("number"))
+    return np.array([len(part), hashes.to_numpy().view(np.int64).sum()])
+
+
+class _Changed(ValueError):
+    def __str__(self) -> str:
+        return (
+            f"Partition {self.args[0]} no longer has the rows that were fitted, in their order. "
+            "If its files have changed, fit again. If it comes from a shuffle, a merge or a "
+            "random draw, fix it first with data.persist(), or write it to Parquet."
+        )
+
+
+@contextmanager
+def _naming(partition: int) -> Iterator[None]:
+    """A message counts the rows of one partition, and names them by an index that may repeat."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"In partition {partition}: {error}") from error
 
 
 @dataclass(frozen=True, eq=False)
 class Passes:
     """The partitions, and the ways to go over their rows again."""
 
+    frame: Any
     parts: list[Any]
     scan: Scan
 
@@ -193,10 +237,10 @@ class Passes:
         return self.by_group(partial(_group_sums, function), width, _group_squares, _sum)
 
     def lazy(self, function: Callable[[Piece], Any], example: Piece) -> Any:
-        """The Dask frame or series of a function of each piece. The example shows its columns."""
+        """A function of each piece, aligned with the frame. The example shows its columns."""
         empty = function(replace(example.take(np.arange(1)), folds=np.zeros(1, int))).iloc[:0]
         each = partial(_stacked_pieces, self.scan, function, empty)
-        return graphs.as_frame(graphs.mapped(each, self.parts), empty)
+        return graphs.by_number(each, self.frame, empty)
 
 
 def _sum(arrays: list[np.ndarray]) -> np.ndarray:
@@ -212,7 +256,7 @@ def _merged_pieces(
 def _stacked_pieces(
     scan: Scan, function: Callable, empty: Any, part: pd.DataFrame, partition: int
 ) -> Any:
-    return pd.concat(scan.apply(function, part, partition) or [empty])
+    return pd.concat(scan.apply_to_run(function, part, partition) or [empty])
 
 
 def _row_squares(function: Callable[[Piece], np.ndarray], piece: Piece) -> np.ndarray:

@@ -25,7 +25,7 @@ from contreg.limits import check_memory
 from contreg.partitioned import graphs
 from contreg.partitioned.allotment import Lookup, allot
 from contreg.partitioned.census import Census
-from contreg.partitioned.passes import Passes, Piece, Scan
+from contreg.partitioned.passes import Passes, Piece, Scan, mark_of
 from contreg.partitioned.source import DaskSource, Survey
 from contreg.partitioned.strata import class_counts
 from contreg.validation.brier import is_judged
@@ -52,7 +52,8 @@ class Yield:
     digests: dict[int, Digest]
     sample: list[Piece]
     trials: list[pd.DataFrame]  # a few rows as they were given, to try the user's functions on
-    checksums: np.ndarray  # (partitions, 2)
+    checksums: np.ndarray  # (partitions, 2, 2)
+    marks: np.ndarray  # (partitions, 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,7 +170,7 @@ def _size_of_summaries(scan: Scan, n: int) -> int:
 
 def _reduced(scan: Scan, wanted: np.ndarray, part: pd.DataFrame, partition: int) -> Yield:
     intake, kept = scan.intake, scan.intake.kept(part, partition)
-    census, checksum = Census.of(intake.reading, part, kept, intake.labels), np.zeros(2)
+    census, checksum = Census.of(intake.reading, part, kept, intake.labels), np.zeros((2, 2))
     digests, sample = [], []
     if intake.reading.has_functions and len(kept.table):
         intake.reading.check_functions(kept.table)
@@ -183,7 +184,7 @@ def _reduced(scan: Scan, wanted: np.ndarray, part: pd.DataFrame, partition: int)
         digests.append(Digest.by_fold(piece.X, piece.Y, piece.weights, piece.folds))
         checksum += piece.checksum
     trials = [part.take(piece.places[:1]) for piece in sample if intake.reading.has_functions]
-    return Yield(census, _by_fold(digests), sample, trials, checksum[None])
+    return Yield(census, _by_fold(digests), sample, trials, checksum[None], mark_of(part)[None])
 
 
 def _merged(scan: Scan, parts: Sequence[Yield]) -> Yield:
@@ -194,6 +195,7 @@ def _merged(scan: Scan, parts: Sequence[Yield]) -> Yield:
         sample and [Piece.joined(sample)],
         [trial for part in parts for trial in part.trials],
         np.vstack([part.checksums for part in parts]),
+        np.vstack([part.marks for part in parts]),
     )
 
 
@@ -212,7 +214,8 @@ def _checked(source: DaskSource, plan: Plan, found: Yield) -> Digested:
         )
     if found.trials:  # a partition may have only one value of what a function is given
         source.intake.reading.check_functions(read(graphs.stacked(found.trials)))
-    passes = Passes(source.parts, replace(scan, checksums=found.checksums))
+    scan = replace(scan, checksums=found.checksums, marks=found.marks)
+    passes = Passes(source.frame, source.parts, scan)
     digests = list(found.digests.values())
     # The formula has been read, so the caller's variables can be freed.
     source = replace(source, options=replace(source.options, env={}))

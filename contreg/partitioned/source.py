@@ -70,7 +70,9 @@ class DaskSource:
             table = read(empty)
             labels["groups"] = table.names[table.locate([str(texts["groups"])])[0]]
         reading = reading.with_columns({role: column_for(role) for role in series})
-        frame = data.assign(**{column_for(role): value for role, value in series.items()})
+        frame = data
+        for role, value in series.items():
+            frame = graphs.joined(frame, column_for(role), value, role)
         frame = graphs.narrowed(frame, [*reading.columns, *labels.values()])
         head = _head(graphs.partitions(frame), reading)
         reading.check_functions(read(head))
@@ -126,7 +128,7 @@ def column_for(role: str) -> str:
 
 
 def _hashes(names: set[str], part: pd.DataFrame) -> pd.Series:
-    return pd.util.hash_pandas_object(graphs.narrowed(part, names), index=False)
+    return graphs.row_hashes(graphs.narrowed(part, names))
 
 
 def dask_cv(cv: Any) -> Any:

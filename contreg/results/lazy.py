@@ -61,7 +61,8 @@ def _with_weights(
     others = [*design.left.columns] if name == "diagnostics" else []
     weights = keywords.get("weights")
     if graphs.is_dask(weights):
-        new, weights = new.assign(**{column_for("weights"): weights}), column_for("weights")
+        new = graphs.joined(new, column_for("weights"), weights, "weights")
+        weights = column_for("weights")
         keywords = keywords | {"weights": weights}
     elif not (weights is None or np.isscalar(weights)):
         raise TypeError(

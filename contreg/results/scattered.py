@@ -26,7 +26,7 @@ from contreg.partitioned.judging import ScatteredStudy, needs_rows
 from contreg.partitioned.noise import ScatteredLinearised, ScatteredMisses, chosen_equations
 from contreg.partitioned.passes import FoldEquations, Piece
 from contreg.partitioned.reduction import Digested, digested
-from contreg.partitioned.source import DaskSource
+from contreg.partitioned.source import DaskSource, column_for
 from contreg.results.analysis import Analysis
 from contreg.results.inspection import Inspection, alarm_of, inspect
 from contreg.results.predictor import Targets
@@ -92,11 +92,12 @@ class ScatteredFrame:
             return np.array(values)
         if np.isscalar(values):
             values = data[data.columns[read(graphs.empty_of(data)).locate([str(values)])[0]]]
-        if not graphs.is_dask(values) or values.npartitions != data.npartitions:
+        if not graphs.is_dask(values):
             raise TypeError(
                 f"{what} cannot be matched to the partitions of the Dask frame. Give a column's "
                 "name, or a Dask series that was computed from the frame."
             )
+        values = graphs.joined(data, column_for(what), values, what)[column_for(what)]
         return np.array(self.digested.column(values, self.piece))
 
 

@@ -44,12 +44,16 @@ _PLOTS_FROM_SUMS = """validation surface coefficients loadings correlation vip s
     confusion"""
 
 
+class _Absent(ValueError, AttributeError):
+    """Also an AttributeError, so that `hasattr` and editors' inspectors can pass over it."""
+
+
 def inheriting_only(names: Collection[str]) -> Callable[[C], C]:
     """Refuse every public member of a class that is neither its own nor among these."""
 
     def refusal(name: str) -> property:
         def refuse(*_: Any, **__: Any) -> NoReturn:
-            raise needs_rows(name)
+            raise _Absent(*needs_rows(name).args)
 
         return property(refuse)
 

@@ -77,7 +77,8 @@ def verdicts(predictor: Predictor, rows: Examined, level: float) -> pd.DataFrame
         "orthogonal_distance": rows.distances[:, 1],
         "orthogonal_limit": limits[:, 1],
     }
-    return pd.DataFrame(table | of_responses, rows.targets.index)
+    # Without rows, pandas could not tell that the reasons are text, and Dask asks just that.
+    return pd.DataFrame(table | of_responses, rows.targets.index).astype({"reason": "string"})
 
 
 def _reasons(failed: np.ndarray, is_missing: np.ndarray) -> np.ndarray:
