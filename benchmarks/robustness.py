@@ -74,7 +74,7 @@ def speed(folder: Path | None) -> None:
     rng = np.random.default_rng(0)
     cases = {name: problems.shipped()[name] for name in ("gasoline", "tecator", "prostate")}
     cases |= {k: v for k, v in problems.from_files(folder).items() if k[:5] in ("octan", "cassa")}
-    for n, p in [(500, 1000), (20_000, 50)]:
+    for n, p in [(500, 1000), (5000, 50)]:
         X = rng.normal(size=(n, 10)) @ rng.normal(size=(10, p)) + rng.normal(size=(n, p))
         frame = pd.DataFrame(X).add_prefix("x")
         cases[f"{n} x {p}"] = "y ~ .", frame.assign(y=X[:, :5].sum(axis=1) + rng.normal(size=n))
@@ -83,7 +83,7 @@ def speed(folder: Path | None) -> None:
         data = ruined(data, response, "both", rng)
         X = data[contreg.pls(formula, data, 1).params.index[1:]].to_numpy(float)
         y, times = data[response].to_numpy(), []
-        for _ in range(5):
+        for _ in range(9):
             start = time.perf_counter()
             contreg.pls(formula, data, 5, robust=True)
             middle = time.perf_counter()
@@ -98,7 +98,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path)
     parser.add_argument("--method", default="cr")
     parser.add_argument("--splits", type=int, default=10)
-    parser.add_argument("--seed", type=int, default=4)
+    parser.add_argument("--seed", type=int, default=5)
     parser.add_argument("--speed", action="store_true", help="time it against direpack instead")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")

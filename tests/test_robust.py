@@ -347,3 +347,12 @@ def test_a_fifth_of_the_responses_cannot_hide_each_other(seed):
     data = GASOLINE.sample(frac=1, random_state=seed, ignore_index=True)
     data.loc[:11, "octane"] += 4
     assert rejected(pls("octane ~ .", data, 3, robust=True)) == list(range(12))
+
+
+@pytest.mark.parametrize("count", [3, 5, 8])
+def test_one_wrong_row_does_not_take_its_small_level_with_it(count):
+    for seed in range(5):
+        data = table(seed).assign(site=np.where(np.arange(80) < count, "rare", "usual"))
+        data.loc[: count - 1, "y"] += 50
+        data.loc[0, "y"] += 30
+        assert rejected(ols("y ~ .", data, robust=True)) == [0]

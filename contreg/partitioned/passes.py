@@ -60,10 +60,11 @@ class Piece:
 
     @property
     def checksum(self) -> np.ndarray:
-        """(2, 2) sums that change if the rows or their folds do, each with the size of its terms."""
+        """(2, 2) sums that change if the rows or their folds do, and the sizes of their terms."""
         some = slice(None, None, 1 + len(self) // _CHECKED)
         others = np.column_stack([self.X[some], self.Y[some], self.weights[some]])
-        both = self.Y[:, 0] * (self.folds + 1.0), np.arcsinh(others)  # lest a column dwarf the rest
+        # On a logarithmic scale, no column's unit lets it dwarf the rest.
+        both = self.Y[:, 0] * (self.folds + 1.0), np.arcsinh(others)
         return np.array([[terms.sum(), np.abs(terms).sum()] for terms in both])
 
 

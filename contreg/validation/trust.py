@@ -93,10 +93,14 @@ def _trust(
 
     extremity = np.abs(Y).max(axis=1) / _ERRORS[0]
     trusted, concentrates = _core(np.maximum(oddness / 2, extremity)), True
-    fit = np.full(Y.shape[1], np.inf)
+    fit, last = np.full(Y.shape[1], np.inf), np.zeros(len(Y))
     for step in range(_ROUNDS):
         verdict = pilot.judge(trusted)
         errors = _standardised(verdict, leeway)
+        unknown = np.isnan(verdict.errors[:, 0])
+        last = np.where(unknown, last, errors)
+        if unknown.any():  # a level that lost all its rows gets back those that looked best
+            errors = np.where(unknown & (last < quantile(last[unknown])), 0.0, last)
         distances = np.where(leeway > 0, 0.0, _over_their_limit(verdict.distances))
         trust = _taper(errors, *_ERRORS) * _taper(distances, *_DISTANCES)
         # Among many rows a few always waver at the limit, and make no difference.
