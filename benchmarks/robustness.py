@@ -78,18 +78,18 @@ def speed(folder: Path | None) -> None:
         X = rng.normal(size=(n, 10)) @ rng.normal(size=(10, p)) + rng.normal(size=(n, p))
         frame = pd.DataFrame(X).add_prefix("x")
         cases[f"{n} x {p}"] = "y ~ .", frame.assign(y=X[:, :5].sum(axis=1) + rng.normal(size=n))
-    for name, (formula, data) in cases.items():
-        response = formula.split(" ~")[0]
-        data = ruined(data, response, "both", rng)
-        X = data[contreg.pls(formula, data, 1).params.index[1:]].to_numpy(float)
-        y, times = data[response].to_numpy(), []
-        for _ in range(9):
+    for name, (formula, clean) in cases.items():
+        response, times = formula.split(" ~")[0], []
+        predictors = contreg.pls(formula, clean, 1).params.index[1:]
+        for _ in range(15):  # direpack's rounds depend much on which rows are ruined
+            data = ruined(clean, response, "both", rng)
+            X, y = data[predictors].to_numpy(float), data[response].to_numpy()
             start = time.perf_counter()
             contreg.pls(formula, data, 5, robust=True)
             middle = time.perf_counter()
             sprm(n_components=5, eta=0.0, verbose=False).fit(X, y)
             times.append([middle - start, time.perf_counter() - middle])
-        ours, theirs = np.min(times, axis=0)
+        ours, theirs = np.median(times, axis=0)
         print(f"{name:16} {1e3 * ours:7.1f} ms, direpack {1e3 * theirs:7.1f}: {theirs / ours:.1f}")
 
 
