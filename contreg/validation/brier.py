@@ -233,6 +233,11 @@ class Brier(Loss):
     def panel(self, study: Study) -> Panel:
         return Panel.of(study, self.priors)
 
+    def worth_judging(self, method: Method) -> Method:
+        """Every third ridge constant, since the score is too rough to tell neighbours apart."""
+        is_fine = method.parameter.name == "delta" and method.max_ncomp(len(self.priors)) == 1
+        return method.at(method.values[::3]) if is_fine else method
+
     def means(self, held: HeldOut) -> np.ndarray:
         assert isinstance(held, Surface)
         grid, panel = len(held.msep), self.panel(held.study)

@@ -12,6 +12,7 @@ from typing import Protocol
 
 import numpy as np
 
+from contreg.core.method import Method
 from contreg.core.problem import Problem
 
 
@@ -35,7 +36,11 @@ class HeldOut(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Loss:
-    """Squared error, pooled over the responses. Other losses replace both methods."""
+    """Squared error, pooled over the responses. Other losses replace `means` and `entries`."""
+
+    def worth_judging(self, method: Method) -> Method:
+        """The part of a method's default grid that is worth this loss's cost."""
+        return method
 
     def means(self, held: HeldOut) -> np.ndarray:
         """(G, K + 1) the weighted mean of each model's `entries`."""

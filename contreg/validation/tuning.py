@@ -39,7 +39,7 @@ class Tuning:
             grid = request.method.default_grid(self.problem)
             return request.method.at(np.union1d(grid, [self._own_value]))
         if request.values is None:
-            return request.method.default_search(self.problem)
+            return self.study.loss.worth_judging(request.method.default_search(self.problem))
         values = request.parameter.convert(np.atleast_1d(request.values), self.problem)
         return request.method.at(values)
 

@@ -199,5 +199,8 @@ def chunks(folds: np.ndarray, elements: int) -> Iterator[np.ndarray]:
 def accumulate(steps: np.ndarray) -> np.ndarray:
     """From what each of K factors adds, on the third axis, to the sums of 0 ... K of them."""
     values = np.zeros((*steps.shape[:2], steps.shape[2] + 1, *steps.shape[3:]))
-    np.cumsum(steps, axis=2, out=values[:, :, 1:])
+    if steps.shape[2] == 1:  # NumPy would start a sum for each element
+        values[:, :, 1:] = steps
+    else:
+        np.cumsum(steps, axis=2, out=values[:, :, 1:])
     return values
