@@ -356,3 +356,11 @@ def test_one_wrong_row_does_not_take_its_small_level_with_it(count):
         data.loc[: count - 1, "y"] += 50
         data.loc[0, "y"] += 30
         assert rejected(ols("y ~ .", data, robust=True)) == [0]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_wild_values_in_an_interaction_are_rejected(seed):
+    data = curved(seed, 200).assign(y=lambda d: d["y"] + d["x"] * (1 + (d["f"] == "q")))
+    wrong = data.index[data["x"] > 3][:16]
+    data.loc[wrong, "x"] *= 10
+    assert rejected(ols("y ~ (x + a) * f", data, robust=True)) == wrong.tolist()

@@ -13,6 +13,7 @@ from contreg.core.training import Lesson
 
 LEADING = 8  # axes that describe the predictors, or one for every five rows
 _SAMPLE = 2000  # rows that are enough for a median and a spread
+_WILD = 4.5  # spreads; the ends of a polynomial are nearer
 _UPPER_QUARTILE = 1.15  # of the size of a standard normal variable
 
 
@@ -22,6 +23,7 @@ class RobustTerms:
 
     F: np.ndarray  # (n, f) a basis of those that it fits by least squares
     Z: np.ndarray  # (n, k) the others, about their medians
+    wildness: np.ndarray  # (n,) see `_wildness`
     is_a_table: bool  # whether the rows outnumber those, and they are no spectrum
     has_shaped: bool = False  # whether the columns of factors and curves were too many for F
 
@@ -41,15 +43,29 @@ def robust_terms(lesson: Lesson, weights: np.ndarray) -> RobustTerms:
         fixed, free = fixed + np.flatnonzero(shaped).tolist(), free & ~shaped
     centred = X[:, fixed] - weights @ X[:, fixed] / weights.sum()
     F = Basis.of(True, centred, weights, 1e-9 * np.sqrt(weights @ centred**2)).at(centred)
+    wildness = _wildness(X[:, fixed])
 
     Z = X[:, free]
     Z -= quantile(_sample(Z))
     if len(Z) <= Z.shape[1]:
-        return RobustTerms(F, Z, False)
+        return RobustTerms(F, Z, wildness, False)
     sizes = spreads(Z)
     channels = find_channels(np.clip(_sample(Z), -3 * sizes, 3 * sizes), sizes) & ~shaped[free]
     Z /= np.where(channels, sizes.max(initial=0, where=channels), sizes)
-    return RobustTerms(F, Z, not channels.any(), bool(shaped[free].any()))
+    return RobustTerms(F, Z, wildness, not channels.any(), bool(shaped[free].any()))
+
+
+def _wildness(A: np.ndarray) -> np.ndarray:
+    """(n,) a row's furthest value in spreads, if that is wild, among the dense columns.
+
+    The terms of F give a row no distance, but a wild value there must not shape the first fit.
+    """
+    if not A.size:
+        return np.zeros(len(A))
+    sizes = np.abs(A - quantile(_sample(A)))
+    units = spreads(sizes)
+    furthest = np.max(sizes / units, axis=1, initial=0, where=quantile(_sample(sizes)) > units / 3)
+    return np.where(furthest > _WILD, furthest, 0.0)
 
 
 def _dummies(X: np.ndarray) -> np.ndarray:

@@ -92,6 +92,7 @@ def _trust(
     leeway = _leeway(pilot, terms)
 
     extremity = np.abs(Y).max(axis=1) / _ERRORS[0]
+    oddness = np.maximum(oddness, terms.wildness)
     trusted, concentrates = _core(np.maximum(oddness / 2, extremity)), True
     fit, last = np.full(Y.shape[1], np.inf), np.zeros(len(Y))
     for step in range(_ROUNDS):
