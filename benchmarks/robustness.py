@@ -98,7 +98,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path)
     parser.add_argument("--method", default="cr")
     parser.add_argument("--splits", type=int, default=10)
-    parser.add_argument("--seed", type=int, default=5)
+    parser.add_argument("--seed", type=int, default=6)
     parser.add_argument("--speed", action="store_true", help="time it against direpack instead")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")

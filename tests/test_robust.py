@@ -364,3 +364,12 @@ def test_wild_values_in_an_interaction_are_rejected(seed):
     wrong = data.index[data["x"] > 3][:16]
     data.loc[wrong, "x"] *= 10
     assert rejected(ols("y ~ (x + a) * f", data, robust=True)) == wrong.tolist()
+
+
+@pytest.mark.parametrize("seed", [11, 23, 0, 1])
+def test_a_few_wrong_rows_do_not_take_over_a_small_level(seed):
+    rng = np.random.default_rng(seed)
+    level, z = rng.choice(4, 200, p=[0.5, 0.3, 0.12, 0.08]), rng.normal(size=200)
+    y = np.array([0, 1, -4, 8])[level] * (1 + z) + 0.3 * rng.normal(size=200)
+    data = pd.DataFrame({"level": level, "z": z, "y": y + 8 * (np.arange(200) < 20)})
+    assert rejected(ols("y ~ z * factor(level)", data, robust=True)) == list(range(20))

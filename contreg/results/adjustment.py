@@ -15,6 +15,7 @@ import pandas as pd
 from contreg.inference.alarm import Alarm
 from contreg.inference.band import Band
 from contreg.inference.check import Check, log_distances
+from contreg.inference.subspace import MAD
 from contreg.results.prediction import targets_of, weights_of
 from contreg.results.predictor import Predictor
 from contreg.results.stored import Stored
@@ -22,6 +23,8 @@ from contreg.results.verdicts import predictors_of
 from contreg.studies import warn
 
 _ADJUSTED = ", adjusted"
+_PAIRED = 500  # samples whose pairs give a resistant slope
+_WORSE = 50  # times the model's own error: more than another instrument explains
 _RARE, _FAR = (
     0.001,
     5,
@@ -51,23 +54,21 @@ class _Line:
     gain: np.ndarray  # (q,)
     squares: np.ndarray  # (q,) of the predictions
     residuals: np.ndarray  # (m, q)
-    leverages: np.ndarray  # (m, q), or (m, 1) without a slope
     dof: int
 
     @classmethod
     def of(cls, samples: _Samples, slope: bool, sigma: np.ndarray) -> _Line:
         x, y = (values - samples.mean(values) for values in (samples.predicted, samples.observed))
-        weights, squares = samples.weights[:, None], samples.weights @ x**2
+        squares = samples.weights @ x**2
         if not slope:
-            return cls(np.ones(len(squares)), squares, y - x, weights / weights.sum(), len(x) - 1)
+            return cls(np.ones(len(squares)), squares, y - x, len(x) - 1)
         if np.any(np.ptp(x, axis=0) <= 1e-9 * sigma):
             raise ValueError(
                 "The reference samples all have the same prediction, so they show no slope. "
                 "Choose samples that span the range, or leave out slope=True."
             )
         gain = samples.weights @ (x * y) / squares
-        leverages = weights * (1 / weights.sum() + x**2 / squares)
-        return cls(gain, squares, y - gain * x, leverages, len(x) - 2)
+        return cls(gain, squares, y - gain * x, len(x) - 2)
 
 
 def adjusted(predictor: Predictor, new: Any, slope: bool) -> Stored:
@@ -97,6 +98,13 @@ def adjusted(predictor: Predictor, new: Any, slope: bool) -> Stored:
             f"The {count} reference samples give {design.responses[j]!r} a slope of "
             f"{line.gain[j]:.2g}, which is not clearly above 0. Choose more, that span the range, "
             "or leave out slope=True."
+        )
+    if np.any(sigma > _WORSE * check.sigma):
+        warn(
+            [
+                f"The reference samples disagree by {np.max(sigma / check.sigma):,.0f} times the "
+                "model's own error. Check their values and units before you use the adjustment."
+            ]
         )
     shift = samples.mean(samples.centred)
     basis = (slopes / np.sqrt(line.squares)).T if slope else np.empty((0, len(shift)))
@@ -140,7 +148,7 @@ def _sound(samples: _Samples, check: Check, slope: bool) -> _Samples:
     while len(samples.weights) > fewest:
         oddness, reason = _odd_predictors(samples.X, check), "predictors"
         if oddness.max() <= 1:
-            oddness = _odd_errors(_Line.of(samples, slope, check.sigma), samples, check.sigma)
+            oddness = _odd_errors(samples, slope, check.sigma)
             reason = "reference value"
         if oddness.max() <= 1:
             break
@@ -159,14 +167,21 @@ def _odd_predictors(X: np.ndarray, check: Check) -> np.ndarray:
     return np.max(distances / np.maximum(limits, _FAR * np.median(distances, axis=0)), axis=1)
 
 
-def _odd_errors(line: _Line, samples: _Samples, sigma: np.ndarray) -> np.ndarray:
-    """(m,) the same for the residuals, each studentised by the others."""
-    from scipy.special import stdtrit
+def _odd_errors(samples: _Samples, slope: bool, sigma: np.ndarray) -> np.ndarray:
+    """(m,) the same for the residuals. They come from medians, as wrong values hide each other."""
+    from scipy.stats import siegelslopes, t
 
-    squares = samples.weights[:, None] * line.residuals**2
-    own = squares / np.maximum(1 - line.leverages, 1e-12)
-    variances = np.maximum((squares.sum(axis=0) - own) / (line.dof - 1), sigma**2)
-    return np.sqrt(np.max(own / variances, axis=1)) / max(-stdtrit(line.dof - 1, _RARE), _FAR)
+    x, y, gain = samples.predicted, samples.observed, np.ones(len(sigma))
+    if slope:
+        some = slice(None, None, 1 + len(x) // _PAIRED)
+        pairs = zip(y[some].T, x[some].T, strict=True)
+        gain = np.array([siegelslopes(*pair)[0] if np.ptp(pair[1]) else 1.0 for pair in pairs])
+    residuals = y - gain * x
+    sizes = np.abs(residuals - np.median(residuals, axis=0)) * np.sqrt(samples.weights)[:, None]
+    # The median of a few sizes may be small by chance.
+    dof = len(x) - (3 if slope else 2)
+    spread = np.maximum(np.median(sizes, axis=0) / MAD * (1 + 3 / dof), sigma)
+    return np.max(sizes / spread, axis=1) / max(t.isf(_RARE, dof), _FAR)
 
 
 def _centred_at(check: Check, centre: np.ndarray) -> Check:

@@ -23,6 +23,7 @@ class RobustTerms:
 
     F: np.ndarray  # (n, f) a basis of those that it fits by least squares
     Z: np.ndarray  # (n, k) the others, about their medians
+    cells: np.ndarray  # (n,) codes of the rows that have the same dummies among those
     wildness: np.ndarray  # (n,) see `_wildness`
     is_a_table: bool  # whether the rows outnumber those, and they are no spectrum
     has_shaped: bool = False  # whether the columns of factors and curves were too many for F
@@ -37,22 +38,27 @@ def robust_terms(lesson: Lesson, weights: np.ndarray) -> RobustTerms:
     X, projection = lesson.X, lesson.projection
     free = np.ptp(X, axis=0) > 0
     free[projection.aside] = False
-    shaped = free & (_dummies(X) if lesson.shaped is None else _dummies(X) | lesson.shaped())
+    dummies = _dummies(X)
+    shaped = free & (dummies if lesson.shaped is None else dummies | lesson.shaped())
     fixed = list(projection.unshrunk)
     if 2 * shaped.sum() <= len(X):
         fixed, free = fixed + np.flatnonzero(shaped).tolist(), free & ~shaped
     centred = X[:, fixed] - weights @ X[:, fixed] / weights.sum()
     F = Basis.of(True, centred, weights, 1e-9 * np.sqrt(weights @ centred**2)).at(centred)
-    wildness = _wildness(X[:, fixed])
+    wildness, levels = _wildness(X[:, fixed]), X[:, [j for j in fixed if dummies[j]]]
+    cells = np.zeros(len(X), np.intp)
+    if levels.size:
+        bits = np.packbits(levels > levels.min(axis=0), axis=1)
+        cells = np.unique(bits, axis=0, return_inverse=True)[1].ravel()
 
     Z = X[:, free]
     Z -= quantile(_sample(Z))
     if len(Z) <= Z.shape[1]:
-        return RobustTerms(F, Z, wildness, False)
+        return RobustTerms(F, Z, cells, wildness, False)
     sizes = spreads(Z)
     channels = find_channels(np.clip(_sample(Z), -3 * sizes, 3 * sizes), sizes) & ~shaped[free]
     Z /= np.where(channels, sizes.max(initial=0, where=channels), sizes)
-    return RobustTerms(F, Z, wildness, not channels.any(), bool(shaped[free].any()))
+    return RobustTerms(F, Z, cells, wildness, not channels.any(), bool(shaped[free].any()))
 
 
 def _wildness(A: np.ndarray) -> np.ndarray:

@@ -93,7 +93,7 @@ def _trust(
 
     extremity = np.abs(Y).max(axis=1) / _ERRORS[0]
     oddness = np.maximum(oddness, terms.wildness)
-    trusted, concentrates = _core(np.maximum(oddness / 2, extremity)), True
+    trusted, concentrates = _core(np.maximum(oddness / 2, extremity), terms.cells), True
     fit, last = np.full(Y.shape[1], np.inf), np.zeros(len(Y))
     for step in range(_ROUNDS):
         verdict = pilot.judge(trusted)
@@ -110,7 +110,8 @@ def _trust(
         before, fit = fit, quantile(np.fmax(np.abs(verdict.errors), 0))
         concentrates &= step < _CONCENTRATIONS and bool(np.any(fit < _GAIN * before))
         if concentrates:
-            trusted = _core(np.max([errors / _ERRORS[0], distances, extremity - 1], axis=0))
+            faults = np.max([errors / _ERRORS[0], distances, extremity - 1], axis=0)
+            trusted = _core(faults, terms.cells)
             continue
         # Odd predictors that were taken back would make each other look ordinary.
         ordinary = (trust > 0.5) & (distances <= _DISTANCES[0])
@@ -159,9 +160,15 @@ def _over_their_limit(squares: np.ndarray) -> np.ndarray:
     return distances / np.clip(np.exp(4 * spread), 3, 6)
 
 
-def _core(oddness: np.ndarray) -> np.ndarray:
-    """The mask of the least odd rows."""
-    return oddness <= quantile(oddness, _CORE) * (1 + 1e-9)
+def _core(oddness: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """The mask of the least odd rows. It has most of each cell, lest a few wrong rows rule one."""
+    core = oddness <= quantile(oddness, _CORE) * (1 + 1e-9)
+    if cells.any():
+        order, sizes = np.lexsort((oddness, cells)), np.bincount(cells)
+        own = cells[order]
+        ranks = np.arange(len(order)) - (sizes.cumsum() - sizes)[own]
+        core[order[(ranks < 0.6 * sizes[own]) & (sizes[own] >= 5)]] = True
+    return core
 
 
 def _taper(sizes: np.ndarray, start: float, end: float) -> np.ndarray:

@@ -135,3 +135,14 @@ def test_a_slope_leaves_an_offset_alone():
     other = data.assign(y=data["y"] + data["x"] + 7)
     model = contreg.ols("y ~ x + offset(o)", data[:40]).adjust(other[40:], slope=True)
     assert_allclose(model.params, [7, 3, 1], atol=0.01)
+
+
+@pytest.mark.parametrize("slope", [False, True])
+def test_wrong_reference_values_do_not_hide_each_other(slope):
+    fit, samples = contreg.pls("octane ~ .", GASOLINE[:40], 3), GASOLINE[40:50].copy()
+    samples.loc[[40, 41], "octane"] *= 10
+    with pytest.warns(UserWarning, match="4[01] for its reference value, 4[01] for"):
+        model = fit.adjust(samples, slope=slope)
+    assert_allclose(model.params, fit.adjust(samples[2:], slope=slope).params)
+    with pytest.warns(UserWarning, match="disagree by"):
+        fit.adjust(samples[1:3])
