@@ -17,7 +17,7 @@ from contreg.core.projection import Projection
 from contreg.core.scaling import Scaling, find_channels
 from contreg.core.training import Learner, Lesson, Trainer
 from contreg.formula import Design, ModelFrame
-from contreg.formula.shapes import shaped_with_parts
+from contreg.formula.shapes import inputs_of_curves, shaped_with_parts
 from contreg.inference.nested import ignores_order
 from contreg.options import Options
 from contreg.schemes import scheme_for
@@ -51,7 +51,8 @@ def study_for(
                 "Leave it out, and find odd rows with diagnostics()."
             )
         learn = learn or _lesson_of(frame.X, design).always
-        trainer = robust_trainer(learn, frame.Y, frame.weights, frame.groups, scaling)
+        inputs = inputs_of_curves(frame)
+        trainer = robust_trainer(learn, frame.Y, frame.weights, frame.groups, scaling, inputs)
     else:
         if learn is None and options.keep is not None:  # the selection starts from a lesson
             learn = _lesson_of(frame.X.copy(), design).always

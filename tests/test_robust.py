@@ -373,3 +373,24 @@ def test_a_few_wrong_rows_do_not_take_over_a_small_level(seed):
     y = np.array([0, 1, -4, 8])[level] * (1 + z) + 0.3 * rng.normal(size=200)
     data = pd.DataFrame({"level": level, "z": z, "y": y + 8 * (np.arange(200) < 20)})
     assert rejected(ols("y ~ z * factor(level)", data, robust=True)) == list(range(20))
+
+
+@pytest.mark.parametrize("count", [1, 6])
+@pytest.mark.parametrize("term", ["bs(x, df=7)", "ns(x, df=6)", "poly(x, 6)"])
+def test_a_wild_value_under_a_curve_is_rejected(term, count):
+    data = curved(0, 200)
+    data.loc[: count - 1, "x"] = 99 if term.startswith("poly") else 999
+    fit = ols(f"wave ~ {term} + a", data, robust=True)
+    assert rejected(fit) == list(range(count))
+    assert fit.resid[count:].std() < 0.25
+
+
+def test_the_tail_of_a_skewed_variable_is_no_fault_under_a_curve_in_its_logarithm():
+    data = curved(0, 300).assign(size=lambda d: np.exp(2 * d["a"]))
+    assert rejected(ols("I(y - a_in_s) ~ bs(log(size), df=4)", data, robust=True)) == []
+
+
+def test_a_curve_in_a_variable_that_is_not_in_the_data():
+    data = curved(0, 100)
+    outside = ols("wave ~ bs(t, df=7)", data[["wave"]], robust=True, env={"t": data["x"]})
+    np.testing.assert_allclose(outside.params, ols("wave ~ bs(x, df=7)", data, robust=True).params)

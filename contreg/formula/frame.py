@@ -85,6 +85,12 @@ class ModelFrame:
         built = self._recipe.build(Sample(train, weights, shown))
         return built.matrix, replace(self.design, predictors=built.names, right=built.layout)
 
+    def column(self, name: str) -> np.ndarray | None:
+        """Return a column of the data for the kept rows, if there is one, while X is unchanged."""
+        if name in self.design.predictors:
+            return self.X[:, self.design.predictors.get_loc(name)]
+        return None if self._others.find(name) is None else self.align(name, name)
+
     def align(self, values: Any, what: str) -> np.ndarray:
         """Return one value for each kept row.
 

@@ -11,7 +11,8 @@ from collections.abc import Callable
 import numpy as np
 
 from contreg.formula.design import Design, Source
-from contreg.formula.tree import Columns, columns_in
+from contreg.formula.frame import ModelFrame
+from contreg.formula.tree import Call, Column, Columns, columns_in
 
 
 def shaped_columns(design: Design) -> np.ndarray:
@@ -30,6 +31,18 @@ def shaped_with_parts(design: Design) -> np.ndarray:
     for term in design.terms if parts else ():  # a spectrum has thousands of terms
         mask[term.columns] |= parts.issuperset(term.ingredients)
     return mask
+
+
+def inputs_of_curves(frame: ModelFrame) -> np.ndarray:
+    """(n, k) the numbers that the curves are made from. A curve's own columns hide a wild one."""
+    design, names = frame.design, []
+    for source in filter(_is_a_factor_or_a_curve, design.right.sources):
+        # Under a function such as log, a value far out may be quite ordinary.
+        if isinstance(source.node, Call) and source.levels is None:
+            names += [arg.name for arg in source.node.args[:1] if isinstance(arg, Column)]
+    columns = map(frame.column, names)
+    numbers = [column for column in columns if column is not None and column.dtype.kind in "iuf"]
+    return np.array(numbers, float).reshape(len(numbers), len(frame.Y)).T
 
 
 def kernel_columns(design: Design) -> np.ndarray:

@@ -24,7 +24,7 @@ class RobustTerms:
     F: np.ndarray  # (n, f) a basis of those that it fits by least squares
     Z: np.ndarray  # (n, k) the others, about their medians
     cells: np.ndarray  # (n,) codes of the rows that have the same dummies among those
-    wildness: np.ndarray  # (n,) see `_wildness`
+    wildness: np.ndarray  # (n,) see `wildness_in`
     is_a_table: bool  # whether the rows outnumber those, and they are no spectrum
     has_shaped: bool = False  # whether the columns of factors and curves were too many for F
 
@@ -45,7 +45,7 @@ def robust_terms(lesson: Lesson, weights: np.ndarray) -> RobustTerms:
         fixed, free = fixed + np.flatnonzero(shaped).tolist(), free & ~shaped
     centred = X[:, fixed] - weights @ X[:, fixed] / weights.sum()
     F = Basis.of(True, centred, weights, 1e-9 * np.sqrt(weights @ centred**2)).at(centred)
-    wildness, levels = _wildness(X[:, fixed]), X[:, [j for j in fixed if dummies[j]]]
+    wildness, levels = wildness_in(X[:, fixed]), X[:, [j for j in fixed if dummies[j]]]
     cells = np.zeros(len(X), np.intp)
     if levels.size:
         bits = np.packbits(levels > levels.min(axis=0), axis=1)
@@ -61,7 +61,7 @@ def robust_terms(lesson: Lesson, weights: np.ndarray) -> RobustTerms:
     return RobustTerms(F, Z, cells, wildness, not channels.any(), bool(shaped[free].any()))
 
 
-def _wildness(A: np.ndarray) -> np.ndarray:
+def wildness_in(A: np.ndarray) -> np.ndarray:
     """(n,) a row's furthest value in spreads, if that is wild, among the dense columns.
 
     The terms of F give a row no distance, but a wild value there must not shape the first fit.

@@ -26,6 +26,7 @@ class Verdict:
     errors: np.ndarray  # (n, q) weighted, allowing for unshrunk terms; NaN if there is no telling
     inflation: np.ndarray  # (n,) the factor by which leverage raises their standard deviation
     distances: np.ndarray  # (n,) of the predictors, squared
+    doubt: np.ndarray  # (n,) the factor by which the unshrunk terms raise the error's variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,8 @@ class Pilot:
         # Where its own level is little known, so is the centre from which to measure a row.
         distances = (variances(broad, nothing, nothing) - 1) / weights / of_terms
         errors[of_terms > _UNKNOWN] = np.nan
-        return Verdict(errors / np.sqrt(of_terms)[:, None], np.sqrt(total / of_terms), distances)
+        scaled = errors / np.sqrt(of_terms)[:, None]
+        return Verdict(scaled, np.sqrt(total / of_terms), distances, of_terms)
 
     def _projected(self, trusted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Q, which is orthonormal on the trusted rows, and what their regression on it leaves."""

@@ -28,6 +28,8 @@ _DISTANCES = (1.0, 1.5)  # the same, in units of their limit
 # What leverage can excuse: so many times the usual error, but no more than a share of the
 # response's spread.
 _EXCUSED, _SHARE = 3, 0.5
+# A row is lost if a curve's input is so many spreads out, and its prediction so many times unsure.
+_OFF_THE_CURVE = 10
 _LEAST = 0.1  # a smaller weight is 0, since a fit that interpolates would ignore how small it is
 _REPLICATES = 20  # rows; a larger group is no one sample, and its rows are judged singly
 _ROUNDING = 1e-6  # of the spread: the errors of an exact fit are no evidence
@@ -41,12 +43,14 @@ class Reweighting:
     learn: Learner
     weights: np.ndarray  # (n,) the user's
     groups: np.ndarray | None  # (n,) codes
+    inputs: np.ndarray  # (n, k) of the formula's curves
 
     def __call__(self, rows: np.ndarray, Y: np.ndarray) -> Lesson:
         lesson, weights, rows = self.learn(rows, Y), self.weights.copy(), np.unique(rows)
         if len(rows) >= _FEWEST_ROWS:
             units = None if self.groups is None else self.groups[rows]
-            weights[rows] *= _trust(lesson.take(rows), Y[rows], weights[rows], units)
+            wild = outset.wildness_in(np.nan_to_num(self.inputs[rows])) > _OFF_THE_CURVE
+            weights[rows] *= _trust(lesson.take(rows), Y[rows], weights[rows], units, wild)
         return replace(lesson, weights=weights)
 
 
@@ -56,6 +60,7 @@ def robust_trainer(
     weights: np.ndarray | None,
     groups: np.ndarray | None,
     scaling: Scaling,
+    inputs: np.ndarray | None = None,
 ) -> Trainer:
     """The trainer that reweights all rows, and then each training set."""
     if len(Y) < _FEWEST_ROWS:
@@ -63,7 +68,8 @@ def robust_trainer(
             f"robust=True needs at least {_FEWEST_ROWS} rows to tell the odd from the ordinary, "
             f"and there are {len(Y)}. Leave it out."
         )
-    reweighting = Reweighting(learn, np.ones(len(Y)) if weights is None else weights, groups)
+    weights = np.ones(len(Y)) if weights is None else weights
+    reweighting = Reweighting(learn, weights, groups, Y[:, :0] if inputs is None else inputs)
     lesson = reweighting(np.arange(len(Y)), Y)
     assert lesson.weights is not None
     is_binary = np.all((Y.min(axis=0) == Y) | (Y.max(axis=0) == Y), axis=0)
@@ -77,9 +83,9 @@ def robust_trainer(
 
 
 def _trust(
-    lesson: Lesson, Y: np.ndarray, weights: np.ndarray, units: np.ndarray | None
+    lesson: Lesson, Y: np.ndarray, weights: np.ndarray, units: np.ndarray | None, wild: np.ndarray
 ) -> np.ndarray:
-    """(n,) from 1 for an ordinary row to 0 for an outlier."""
+    """(n,) from 1 for an ordinary row to 0 for an outlier. `wild` marks rows far along a curve."""
     terms = outset.robust_terms(lesson, weights)
     scores = outset.spherical_scores(terms.Z)
     Y = Y - lesson.X[:, list(lesson.projection.offsets)].sum(axis=1, keepdims=True)
@@ -92,7 +98,7 @@ def _trust(
     leeway = _leeway(pilot, terms)
 
     extremity = np.abs(Y).max(axis=1) / _ERRORS[0]
-    oddness = np.maximum(oddness, terms.wildness)
+    oddness = np.where(wild, np.inf, np.maximum(oddness, terms.wildness))
     trusted, concentrates = _core(np.maximum(oddness / 2, extremity), terms.cells), True
     fit, last = np.full(Y.shape[1], np.inf), np.zeros(len(Y))
     for step in range(_ROUNDS):
@@ -102,6 +108,7 @@ def _trust(
         last = np.where(unknown, last, errors)
         if unknown.any():  # a level that lost all its rows gets back those that looked best
             errors = np.where(unknown & (last < quantile(last[unknown])), 0.0, last)
+        errors[wild & (verdict.doubt > _OFF_THE_CURVE**2)] = np.inf
         distances = np.where(leeway > 0, 0.0, _over_their_limit(verdict.distances))
         trust = _taper(errors, *_ERRORS) * _taper(distances, *_DISTANCES)
         # Among many rows a few always waver at the limit, and make no difference.
