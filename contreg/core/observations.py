@@ -65,6 +65,10 @@ class Observations:
         """The weighted inner products (m, p) of m scores (n, m) with the predictors."""
         return (scores.T * self.weights) @ self.Z
 
+    def response_scatter(self) -> np.ndarray:
+        """The weighted inner products (q, q) of the responses with each other."""
+        return (self.Y.T * self.weights) @ self.Y
+
     def triangle(self) -> np.ndarray:
         """The R of a QR decomposition of the weighted [Z, Y]."""
 

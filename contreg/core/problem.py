@@ -158,9 +158,14 @@ class Problem:
         """(q,) see `Scaling.response_units`."""
         return self.scaling.response_units(self.y_squares, self.tally.divisor)
 
+    @property
+    def pooling(self) -> np.ndarray:
+        """(q,) what each response's squared error is multiplied by in the pooled one."""
+        return self.y_unit**-2 / self.q
+
     def pool(self, squares: np.ndarray) -> np.ndarray:
         """The mean over the responses of their squared errors (..., q), each in its unit."""
-        return squares @ (self.y_unit**-2 / self.q)
+        return squares @ self.pooling
 
     def explainable(self, spectrum: Spectrum) -> np.ndarray:
         """(r,) the pooled sum of squares of the responses that lies on each axis."""

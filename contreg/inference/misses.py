@@ -90,8 +90,8 @@ def size_of(
     share, variance = float(shares[best]), scales[best] / count
     dof = max(misses.row_count - 1.0, 1.0)
     if has_units:
-        mean, pooling = float(problem.pool(variance)), problem.pool(np.eye(problem.q))
-        squares = misses.squared_sums(partial(_deviations, share, pooling, mean))
+        mean = float(problem.pool(variance))
+        squares = misses.squared_sums(partial(_deviations, share, problem.pooling, mean))
         dof = min(dof, _effective_dof(squares / (count * mean or 1.0) ** 2, misses.unit_count))
     return variance, share, dof
 

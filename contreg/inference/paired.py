@@ -52,7 +52,7 @@ def held_out_excess(tuning: Tuning, reference: Tuning) -> Excess:
     study, size = reference.study, held_out_msep(reference, reference)
     models = [(own.surface, *own.choice) for own in (tuning, reference)]
     if study.loss is SQUARED_ERROR:
-        shares = reference.problem.pool(np.eye(reference.problem.q))
+        shares = reference.problem.pooling
         se = reference.surface.squares_errors(models, np.array([shares, -shares])[..., None])
     else:
         first, second = (surface.losses(row, [ncomp]) for surface, row, ncomp in models)

@@ -85,7 +85,7 @@ def allot(
     noun: str,
 ) -> Allotment:
     """`labels` has the column of any given folds, and `classes` is from `class_counts`."""
-    starts = np.cumsum([0, *census.counts])
+    starts = census.starts
     if "cv" in labels:
         known = census.sizes("cv").index.sort_values()
         _check_given(census, known, noun == "groups")

@@ -65,6 +65,11 @@ class Census:
     def n(self) -> int:
         return sum(self.counts)
 
+    @property
+    def starts(self) -> np.ndarray:
+        """(partitions + 1,) the position of each one's first row, and then n."""
+        return np.cumsum([0, *self.counts])
+
     def agrees_with(self, other: Census) -> bool:
         """Whether both lead to the same design and the same folds."""
         if (self.counts, self.levels) != (other.counts, other.levels):

@@ -166,18 +166,14 @@ class ScatteredSurface(Surface):
     def _has_rows_of(self, other: ScatteredSurface) -> bool:
         return self.study.digested is other.study.digested
 
-    @property
-    def _shares(self) -> np.ndarray:
-        """(q,) of each response in the pooled error."""
-        return self.problem.pool(np.eye(self.problem.q))
-
     def standard_error(self, row: int, ncomp: int) -> float:
-        return float(self.squares_errors([(self, row, ncomp)], self._shares[None, :, None])[0])
+        mixes = self.problem.pooling[None, :, None]
+        return float(self.squares_errors([(self, row, ncomp)], mixes)[0])
 
     def error_reaches(self, row: int, ncomp: int, size: float) -> bool:
         """The gathered rows give some terms of the error's sum of squares, and mostly enough."""
         if self.study.units is None:
-            models, mixes = self.equations(row, [ncomp]), self._shares[None, :, None]
+            models, mixes = self.equations(row, [ncomp]), self.problem.pooling[None, :, None]
             some = _deviations(
                 models, mixes, self.pooled[row, [ncomp]], self.study.digested.gathered
             )
@@ -189,6 +185,7 @@ class ScatteredSurface(Surface):
         if not rivals:
             return
         ncomps, count = [*rivals, best], len(rivals)
-        mixes = np.vstack([np.eye(count), -np.ones(count)])[:, None] * self._shares[:, None]
+        contrasts = np.vstack([np.eye(count), -np.ones(count)])
+        mixes = contrasts[:, None] * self.problem.pooling[:, None]
         means = np.tensordot(self.msep[row, ncomps], mixes, 2)
         yield from self.study.squares_errors(self.equations(row, ncomps), mixes, means).tolist()

@@ -20,7 +20,7 @@ def class_counts(
     survey: Survey, census: Census, design: Design, groups: Lookup | None
 ) -> np.ndarray:
     """(units, q) the rows of each class in each group or row; for too many rows, in all of them."""
-    starts = np.cumsum([0, *census.counts]) if census.n <= AT_ONCE else None
+    starts = census.starts if census.n <= AT_ONCE else None
     each = partial(_counted, survey.intake, design, groups, starts)
     found = graphs.merged(_added, graphs.mapped(each, survey.parts))
     units = len(groups.known) if groups is not None else 1 if starts is None else census.n

@@ -165,7 +165,7 @@ def _errors(tuning: Tuning, fit: Fit) -> Errors:
     left = np.vstack([of_y, fit.residual_squares])[::-1].cumsum(axis=0)[::-1]
     return Errors(
         x_explained=ratio(np.append(0, of_x.cumsum()), problem.x_squares.sum()),
-        shares=problem.pool(np.eye(problem.q)),
+        shares=problem.pooling,
         total=problem.y_variation / problem.mass,
         training=np.maximum(left, 0) / problem.mass,
         validated=tuning.surface.msep[_shown_row(tuning), : len(left)],

@@ -25,10 +25,8 @@ from contreg.studies import warn
 _ADJUSTED = ", adjusted"
 _PAIRED = 500  # samples whose pairs give a resistant slope
 _WORSE = 50  # times the model's own error: more than another instrument explains
-_RARE, _FAR = (
-    0.001,
-    5,
-)  # a sample is left out only if it is this unlikely, and so many times too far
+_RARE = 0.001  # a sample is left out only if it is this unlikely
+_FAR = 5  # and this many times further out than is typical
 
 
 @dataclass(frozen=True, eq=False)

@@ -66,7 +66,7 @@ def _gross(predictor: Predictor, targets: Targets) -> np.ndarray:
     return alarm.rings(targets.centred[:, :p] @ alarm.probes, predictor.equation.x_mean[:p])
 
 
-def warn_of(gross: np.ndarray, index: pd.Index) -> None:
+def _warn_of(gross: np.ndarray, index: pd.Index) -> None:
     """Give one warning for all the rows of a mask, if there are any."""
     if not gross.any():
         return
@@ -82,7 +82,7 @@ def warn_of(gross: np.ndarray, index: pd.Index) -> None:
 
 def predict(predictor: Predictor, new: Any) -> Labelled:
     values, index, gross = predictions(predictor, new)
-    warn_of(gross, index)
+    _warn_of(gross, index)
     return by_response(values, index, predictor.design.responses)
 
 
@@ -98,7 +98,7 @@ def predict_with_interval(
         lower, upper = _calibrated_limits(predictor, targets, fit, level)
     else:
         lower, upper = predictor.limits(targets, fit, level, method)
-    warn_of(_gross(predictor, targets), targets.index)
+    _warn_of(_gross(predictor, targets), targets.index)
     tables = {"fit": fit, "lower": lower, "upper": upper}
     return in_columns(tables, targets.index, predictor.design.responses)
 

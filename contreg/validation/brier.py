@@ -294,7 +294,7 @@ class Calibrated:
     def classifier(self) -> Classifier:
         study, fit = self.tuning.study, self.tuning.fit
         (panel, evidence), every_row = self._judged, study.problem.rows
-        scatter = (every_row.Y.T * every_row.weights) @ every_row.Y
+        scatter = every_row.response_scatter()
         unexplained = scatter - study.problem.cross @ fit.slopes
         rule = Discriminant.of(study.class_weights, unexplained, self.spread)
         return rule.classifier(self.priors, float(panel.calibrate(evidence)[0][0]))

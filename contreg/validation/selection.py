@@ -119,8 +119,10 @@ def half_paired_error_on_a_grid(surface: Surface, ncomps: np.ndarray) -> Selecti
     penalised discriminant analysis. More factors win mostly by luck, so they need a whole SE.
     """
     best = minimum(surface.pooled, ncomps)
-    at_best = surface.losses(best[0], [best[1]])
     rivals = [minimum(surface.pooled, k) for k in ncomps[(ncomps > 0) & (ncomps < best[1]), None]]
+    if not rivals:
+        return Selection(*best)
+    at_best = surface.losses(best[0], [best[1]])
     errors: dict[int, float] = {}
     for row, ncomp in rivals:
         if ncomp not in errors:  # a row may have to be fitted again, so its models go together

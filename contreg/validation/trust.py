@@ -101,6 +101,7 @@ def _trust(
     oddness = np.where(wild, np.inf, np.maximum(oddness, terms.wildness))
     trusted, concentrates = _core(np.maximum(oddness / 2, extremity), terms.cells), True
     fit, last = np.full(Y.shape[1], np.inf), np.zeros(len(Y))
+    few = len(Y) // 150  # among many rows a few always waver at the limit, and make no difference
     for step in range(_ROUNDS):
         verdict = pilot.judge(trusted)
         errors = _standardised(verdict, leeway)
@@ -111,8 +112,6 @@ def _trust(
         errors[wild & (verdict.doubt > _OFF_THE_CURVE**2)] = np.inf
         distances = np.where(leeway > 0, 0.0, _over_their_limit(verdict.distances))
         trust = _taper(errors, *_ERRORS) * _taper(distances, *_DISTANCES)
-        # Among many rows a few always waver at the limit, and make no difference.
-        few = len(Y) // 150
         # Wrong responses hide each other, so the core is redrawn while that makes it fit better.
         before, fit = fit, quantile(np.fmax(np.abs(verdict.errors), 0))
         concentrates &= step < _CONCENTRATIONS and bool(np.any(fit < _GAIN * before))

@@ -97,7 +97,7 @@ class RidgeLeverages(Shortcut):
     ) -> np.ndarray:
         """A row takes the square of its residual, over its slack, out of Y'W(Y - fitted)."""
         rows, y = self.job.problem.rows, self.job.problem.rough_spectrum.y
-        of_all_rows = (rows.Y.T * rows.weights) @ rows.Y - ((1 - lost)[:, None] * y) @ y.T
+        of_all_rows = rows.response_scatter() - ((1 - lost)[:, None] * y) @ y.T
         own = residuals[..., None] * (residuals / slack[..., None])[:, :, None]
         return (self.job.y_scatters[folds, None] - of_all_rows + own)[:, :, None]
 

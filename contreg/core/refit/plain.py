@@ -27,7 +27,7 @@ class Plain(Reduction):
             base, apply = self._predictions(training, axes, job.splits.test(fold))
         else:
             base, apply = self._coefficients(training, axes)
-        scatter = (part.rows.Y.T * part.rows.weights) @ part.rows.Y if job.scatters else None
+        scatter = part.rows.response_scatter() if job.scatters else None
         divisor = part.tally.divisor
         return Reduced(axes.lam, axes.y, squares, divisor, base, apply, self.name, scatter)
 
